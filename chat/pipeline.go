@@ -3,6 +3,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -154,9 +155,10 @@ func (r *run) finish(ctx context.Context, err error) {
 			PromptTokens: report.Usage.Prompt, CompletionTokens: report.Usage.Completion, ReasoningTokens: report.Usage.Reasoning,
 			CachedTokens: report.Usage.Cached, CacheWriteTokens: report.Usage.CacheWrite,
 			Cost: report.Cost, AbandonedCost: report.AbandonedCost, Sent: report.sent, Evidence: evidence,
+			Reason: report.Reason, FirstToken: time.Duration(*cmp.Or(report.FirstToken, new(Millis))),
 		})
 	} else if turnedAway(err) {
-		r.Ledger.CountRefusal(r.Principal.Tenant.ID, report.Reason)
+		r.Ledger.CountRefusal(r.Principal.Tenant.ID, report.Caller, report.RequestedModel, report.Reason)
 	}
 	report.log(ctx, r.Log)
 	for _, observe := range r.Observers {

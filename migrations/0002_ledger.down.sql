@@ -1,3 +1,3 @@
-DROP TABLE refusal_hours, usage_hours, requests, open_requests, meters, nodes;
+DROP TABLE open_requests, meters, nodes;
 DROP FUNCTION follow_tenant_with_meter CASCADE;
 DROP TYPE verdict;

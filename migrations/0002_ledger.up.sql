@@ -1,5 +1,5 @@
 -- The tables that every request writes have no foreign keys: checking one would lock the
--- tenant's row once per request. Only the functions of the next migration write to them.
+-- tenant's row once per request. Only the functions behind commit_group write to them.
 
 CREATE TYPE verdict AS (
     kind        text,   -- admitted, wait, spent, blocked or unpriced
@@ -78,48 +78,3 @@ CREATE TABLE open_requests (
     workflow        text NOT NULL,
     requested_model text NOT NULL
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = false);
-
--- Settled requests. Rows are never updated.
-CREATE TABLE requests (
-    id                 uuid PRIMARY KEY,
-    tenant_id          bigint NOT NULL,
-    key_id             uuid,
-    person_id          uuid,
-    admitted_at        timestamptz NOT NULL,
-    settled_at         timestamptz NOT NULL,
-    prompt_tokens      bigint NOT NULL,
-    completion_tokens  bigint NOT NULL,
-    cached_tokens      bigint NOT NULL,
-    cache_write_tokens bigint NOT NULL,
-    reasoning_tokens   bigint NOT NULL,
-    cost               bigint NOT NULL,
-    abandoned_cost     bigint NOT NULL,
-    usage_estimated    boolean NOT NULL,
-    outcome            text NOT NULL,
-    workflow           text NOT NULL,
-    requested_model    text NOT NULL,
-    served_model       text NOT NULL,
-    evidence           json NOT NULL
-);
-
-CREATE TABLE usage_hours (
-    tenant_id         bigint NOT NULL,
-    hour              timestamptz NOT NULL,
-    key_id            uuid,
-    person_id         uuid,
-    model             text NOT NULL,
-    outcome           text NOT NULL,
-    requests          bigint NOT NULL,
-    prompt_tokens     bigint NOT NULL,
-    completion_tokens bigint NOT NULL,
-    cost              bigint NOT NULL,
-    UNIQUE NULLS NOT DISTINCT (tenant_id, hour, key_id, person_id, model, outcome)
-) WITH (fillfactor = 70);
-
-CREATE TABLE refusal_hours (
-    tenant_id bigint NOT NULL,
-    hour      timestamptz NOT NULL,
-    reason    text NOT NULL,
-    refusals  bigint NOT NULL,
-    PRIMARY KEY (tenant_id, hour, reason)
-) WITH (fillfactor = 70);

@@ -84,7 +84,9 @@ func (l *Ledger) gather(now time.Time) (g *group, flushes []chan struct{}, nextD
 		g.admissions[i] = w.row(now)
 	}
 	for key, count := range l.refusals {
-		g.refusals = append(g.refusals, refusalRow{TenantID: key.tenantID, Reason: key.reason, Refusals: count})
+		g.refusals = append(g.refusals, refusalRow{
+			TenantID: key.tenantID, KeyID: nullable(key.caller.KeyID), PersonID: nullable(key.caller.PersonID), Model: key.model, Reason: key.reason, Refusals: count,
+		})
 	}
 	clear(l.refusals)
 

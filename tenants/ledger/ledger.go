@@ -47,6 +47,8 @@ type Ledger struct {
 
 type refusalKey struct {
 	tenantID int64
+	caller   Caller
+	model    string
 	reason   string
 }
 
@@ -124,8 +126,8 @@ func (l *Ledger) Flush(ctx context.Context) error {
 
 // CountRefusal adds to a tenant's count of requests that were turned away. Refusals get no
 // row each, so that a flood of them costs the database almost nothing.
-func (l *Ledger) CountRefusal(tenantID int64, reason string) {
-	l.enqueue(func() { l.refusals[refusalKey{tenantID, reason}]++ })
+func (l *Ledger) CountRefusal(tenantID int64, caller Caller, model, reason string) {
+	l.enqueue(func() { l.refusals[refusalKey{tenantID, caller, model, reason}]++ })
 }
 
 // Waiting is the number of requests in this node's lines.

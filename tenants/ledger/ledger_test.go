@@ -94,7 +94,7 @@ func (b *books) wantBalanced() {
 	b.t.Helper()
 	b.want(`SELECT count(*) FROM open_requests`, "0")
 	b.want(`SELECT count(*) FROM meters m, LATERAL (SELECT count(*) n, coalesce(sum(prompt_tokens + completion_tokens), 0) tokens, coalesce(sum(cost), 0) cost FROM requests WHERE tenant_id = m.tenant_id) r,
-		LATERAL (SELECT coalesce(sum(requests), 0) n, coalesce(sum(prompt_tokens + completion_tokens), 0) tokens, coalesce(sum(cost), 0) cost FROM usage_hours WHERE tenant_id = m.tenant_id) h
+		LATERAL (SELECT coalesce(sum(requests), 0) n, coalesce(sum(prompt_tokens + completion_tokens), 0) tokens, coalesce(sum(cost), 0) cost FROM fresh_usage WHERE tenant_id = m.tenant_id) h
 		WHERE (open_streams, reserved_tokens, reserved_cost, month_tokens, month_cost, h.n, h.tokens, h.cost) <> (0, 0, 0, r.tokens, r.cost, r.n, r.tokens, r.cost)`, "0")
 }
 
@@ -164,15 +164,15 @@ func TestACommitWhoseAnswerWasLostAppliesOnce(t *testing.T) {
 		admission.Model, settlement.ServedModel = "flaky-model", "flaky-model"
 		ticket, err := l.Admit(t.Context(), admission)
 		must(t, err)
-		l.CountRefusal(tenant, "flaky-model")
+		l.CountRefusal(tenant, Caller{}, "flaky-model", "weight")
 		if ticket.Settle(settlement); i%2 == 0 {
-			l.CountRefusal(tenant, "flaky-model")
+			l.CountRefusal(tenant, Caller{}, "flaky-model", "weight")
 		}
 		must(t, l.Flush(t.Context()))
 	}
 
 	b.want(`SELECT count(*) FROM requests WHERE outcome = 'success'`, "12")
-	b.want(`SELECT sum(refusals) FROM refusal_hours`, "18")
+	b.want(`SELECT sum(refused) FROM fresh_usage`, "18")
 	b.wantBalanced()
 	if commits.Load() < 30 {
 		t.Errorf("only %d commits were tried, so few can have been lost", commits.Load())

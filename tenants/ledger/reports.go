@@ -35,11 +35,12 @@ func (l *Ledger) Usage(ctx context.Context, tenantID int64) (Usage, error) {
 	const q = `
 		SELECT since, coalesce(requests, 0), coalesce(refused, 0), coalesce(prompt_tokens, 0), coalesce(completion_tokens, 0),
 			coalesce(cost, 0), open_streams, reserved_tokens, reserved_cost
-		FROM meters m, date_trunc('month', now(), 'UTC') since,
+		FROM (SELECT $1::bigint AS tenant_id, count(*) AS open_streams, coalesce(sum(reserved_tokens), 0)::bigint AS reserved_tokens,
+			coalesce(sum(reserved_cost), 0)::bigint AS reserved_cost FROM open_requests WHERE tenant_id = $1) m, date_trunc('month', now(), 'UTC') since,
 		LATERAL (SELECT sum(requests)::bigint AS requests, sum(prompt_tokens)::bigint AS prompt_tokens,
 				sum(completion_tokens)::bigint AS completion_tokens, sum(cost)::bigint AS cost
-			FROM usage_hours WHERE tenant_id = m.tenant_id AND hour >= since) used,
-		LATERAL (SELECT sum(refusals)::bigint AS refused FROM refusal_hours WHERE tenant_id = m.tenant_id AND hour >= since) turned_away
+			FROM fresh_usage WHERE tenant_id = m.tenant_id AND hour >= since) used,
+		LATERAL (SELECT sum(refused)::bigint AS refused FROM fresh_usage WHERE tenant_id = m.tenant_id AND hour >= since) turned_away
 		WHERE m.tenant_id = $1`
 	var usage Usage
 	err := postgres.Patiently(ctx, func(ctx context.Context) (err error) {

@@ -45,12 +45,17 @@ type settlementRow struct {
 	UsageEstimated   bool
 	Cost             int64
 	AbandonedCost    int64
+	FirstTokenMS     pgtype.Int8
+	Reason           string
 	Sent             bool
 	Evidence         string
 }
 
 type refusalRow struct {
 	TenantID int64
+	KeyID    pgtype.UUID
+	PersonID pgtype.UUID
+	Model    string
 	Reason   string
 	Refusals int64
 }
@@ -114,6 +119,8 @@ func (s Settlement) row(id uuid.UUID) settlementRow {
 		UsageEstimated:   s.UsageEstimated,
 		Cost:             int64(s.Cost),
 		AbandonedCost:    int64(s.AbandonedCost),
+		FirstTokenMS:     pgtype.Int8{Int64: s.FirstToken.Round(time.Millisecond).Milliseconds(), Valid: s.FirstToken > 0},
+		Reason:           s.Reason,
 		Sent:             s.Sent,
 		Evidence:         noEvidence,
 	}

@@ -44,6 +44,10 @@ type Settlement struct {
 	Cost             money.Amount
 	// AbandonedCost is what attempts that served nobody probably cost. The tenant does not pay it.
 	AbandonedCost money.Amount
+	// FirstToken is the time from the request's arrival to its first token; zero if there was none.
+	FirstToken time.Duration
+	// Reason says why the request did not succeed.
+	Reason string
 	// Sent is false if no provider was called; the request then gets its rate back too.
 	Sent bool
 	// Evidence is a JSON object, stored as it is.

@@ -33,11 +33,13 @@ CREATE TYPE settlement AS (
     usage_estimated    boolean,
     cost               bigint,
     abandoned_cost     bigint,
+    first_token_ms     bigint,
+    reason             text,
     sent               boolean,
     evidence           text
 );
 
-CREATE TYPE refusal_count AS (tenant_id bigint, reason text, refusals bigint);
+CREATE TYPE refusal_count AS (tenant_id bigint, key_id uuid, person_id uuid, model text, reason text, refusals bigint);
 
 CREATE FUNCTION unix_ns(moment timestamptz) RETURNS bigint LANGUAGE sql IMMUTABLE
 RETURN (date_part('epoch', moment - 'epoch'::timestamptz) * 1e6::float8)::bigint * 1000;
@@ -73,19 +75,15 @@ BEGIN
     ), recorded AS (
         INSERT INTO requests
         SELECT id, tenant_id, key_id, person_id, admitted_at, moment, prompt_tokens, completion_tokens,
-            cached_tokens, cache_write_tokens, reasoning_tokens, cost, abandoned_cost, usage_estimated,
-            outcome, workflow, requested_model, served_model, evidence::json
+            cached_tokens, cache_write_tokens, reasoning_tokens, cost, abandoned_cost, first_token_ms, usage_estimated,
+            outcome, reason, workflow, requested_model, served_model, evidence::json
         FROM closed
-    ), rolled_up AS (
-        INSERT INTO usage_hours AS u
-        SELECT tenant_id, this_hour, key_id, person_id, coalesce(nullif(served_model, ''), requested_model), outcome,
-            count(*), sum(prompt_tokens), sum(completion_tokens), sum(cost)
-        FROM closed GROUP BY 1, 3, 4, 5, 6
-        ON CONFLICT (tenant_id, hour, key_id, person_id, model, outcome) DO UPDATE SET
-            requests = u.requests + excluded.requests,
-            prompt_tokens = u.prompt_tokens + excluded.prompt_tokens,
-            completion_tokens = u.completion_tokens + excluded.completion_tokens,
-            cost = u.cost + excluded.cost
+    ), summed AS (
+        INSERT INTO fresh_usage
+        SELECT tenant_id, this_hour, key_id, person_id, coalesce(nullif(served_model, ''), requested_model), outcome, reason,
+            count(*), 0, sum(prompt_tokens), sum(completion_tokens), sum(cached_tokens), sum(cache_write_tokens),
+            sum(reasoning_tokens), sum(cost), sum(abandoned_cost), count(first_token_ms), coalesce(sum(first_token_ms), 0)
+        FROM closed GROUP BY 1, 3, 4, 5, 6, 7
     )
     UPDATE meters m SET
         open_streams = m.open_streams - c.streams,
@@ -262,9 +260,9 @@ BEGIN
         verdicts := admit_requests(node, admissions);
     END IF;
     IF cardinality(refused) > 0 THEN
-        INSERT INTO refusal_hours AS h
-        SELECT r.tenant_id, date_trunc('hour', now(), 'UTC'), r.reason, r.refusals FROM unnest(refused) r
-        ON CONFLICT (tenant_id, hour, reason) DO UPDATE SET refusals = h.refusals + excluded.refusals;
+        INSERT INTO fresh_usage (tenant_id, hour, key_id, person_id, model, outcome, reason, refused)
+        SELECT r.tenant_id, date_trunc('hour', now(), 'UTC'), r.key_id, r.person_id, r.model, 'refused', r.reason, r.refusals
+        FROM unnest(refused) r;
     END IF;
 
     UPDATE nodes SET last_group = group_number, last_verdicts = verdicts

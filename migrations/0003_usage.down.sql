@@ -1,0 +1,2 @@
+DROP FUNCTION used_since;
+DROP TABLE fresh_usage, requests;
