@@ -9,7 +9,7 @@ import (
 
 	"sluice/chat"
 	"sluice/tenants"
-	"sluice/tenants/ledger"
+	"sluice/tenants/reports"
 )
 
 // forTenant looks up the tenant that the path names.
@@ -92,7 +92,7 @@ func (s *Server) revokeKey(c *fiber.Ctx, tenant tenants.Tenant) error {
 }
 
 func (s *Server) getUsage(c *fiber.Ctx, tenant tenants.Tenant) error {
-	usage, err := s.Pipeline.Ledger.Usage(c.UserContext(), tenant.ID)
+	usage, err := s.Reports.Standing(c.UserContext(), tenant.ID)
 	if err != nil {
 		return err
 	}
@@ -102,9 +102,9 @@ func (s *Server) getUsage(c *fiber.Ctx, tenant tenants.Tenant) error {
 func (s *Server) getRequest(c *fiber.Ctx) error {
 	id, ok := chat.ParseRequestID(c.Params("id"))
 	if !ok {
-		return ledger.ErrNoRequest
+		return reports.ErrNoRequest
 	}
-	record, err := s.Pipeline.Ledger.Request(c.UserContext(), uuid.UUID(id))
+	record, err := s.Reports.Request(c.UserContext(), 0, uuid.UUID(id))
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (s *Server) getRequest(c *fiber.Ctx) error {
 	}
 	return c.JSON(struct {
 		ID chat.RequestID `json:"id"`
-		ledger.Record
+		reports.Record
 		chat.Evidence
 	}{id, record, evidence})
 }

@@ -16,6 +16,7 @@ import (
 	"sluice/providers/completions"
 	"sluice/tenants"
 	"sluice/tenants/ledger"
+	"sluice/tenants/reports"
 )
 
 // problem is the one shape of every error, as a body or as a frame.
@@ -91,7 +92,7 @@ var fixedProblems = []struct {
 	{tenants.ErrNoTenant, notFound("There is no tenant with that slug.")},
 	{tenants.ErrNoKey, notFound("The tenant has no key with that id.")},
 	{tenants.ErrSlugTaken, badRequest(fiber.StatusConflict, "slug_taken", "A tenant already has that slug.")},
-	{ledger.ErrNoRequest, notFound("No request with that id was admitted. Refused requests are counted and logged, but have no record.")},
+	{reports.ErrNoRequest, notFound("No request with that id was admitted. Refused requests are counted and logged, but have no record.")},
 	{chat.ErrDraining, serverError(fiber.StatusServiceUnavailable, sourceGateway, "draining", "This server is shutting down. Try again.").retryAfter(time.Second)},
 	// Nobody is there to read it; the status is for access logs.
 	{chat.ErrCallerLeft, badRequest(499, "caller_left", "The connection was closed.")},

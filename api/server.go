@@ -20,12 +20,14 @@ import (
 	"sluice/chat"
 	"sluice/chat/alerts"
 	"sluice/tenants"
+	"sluice/tenants/reports"
 )
 
 // Config is what a Server needs.
 type Config struct {
 	Pipeline *chat.Pipeline
 	Tenants  *tenants.Store
+	Reports  *reports.Store
 	Alerts   *alerts.Watcher
 	Database *pgxpool.Pool
 	Log      *slog.Logger

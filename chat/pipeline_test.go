@@ -20,6 +20,7 @@ import (
 	"sluice/providers/simulator"
 	"sluice/tenants"
 	"sluice/tenants/ledger"
+	"sluice/tenants/reports"
 )
 
 // What callers can bring about is tested through a whole node, in cmd/server. These tests need a hand inside.
@@ -33,7 +34,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newPipeline(t *testing.T) (*Pipeline, *tenants.Principal) {
+func newPipeline(t *testing.T) (*Pipeline, *tenants.Principal, *reports.Store) {
 	ctx, log := t.Context(), slog.New(slog.DiscardHandler)
 	sim := must(simulator.Start(map[string]simulator.Model{"m": {}}, simulator.Options{}))
 	t.Cleanup(sim.Close)
@@ -46,7 +47,9 @@ func newPipeline(t *testing.T) (*Pipeline, *tenants.Principal) {
 	must(0, p.Router.Load(ctx, must(config.Load("", func(name string) string { return map[string]string{"OPENAI_BASE_URL": sim.URL}[name] }))))
 	t.Cleanup(p.Router.Close)
 	tenant := must(tenants.NewStore(pool, bus).CreateTenant(ctx, tenants.NewTenant{Slug: "acme"}))
-	return p, &tenants.Principal{Tenant: tenant, Workflow: config.DefaultWorkflow}
+	books := must(reports.Open(pool, p.Ledger.Flush))
+	t.Cleanup(books.Close)
+	return p, &tenants.Principal{Tenant: tenant, Workflow: config.DefaultWorkflow}, books
 }
 
 func hello() []byte {
@@ -62,7 +65,7 @@ func (f sinkFunc) Write([]byte) error {
 }
 
 func TestARequestThatPanicsIsSettledAndGivesBackWhatItHeld(t *testing.T) {
-	p, principal := newPipeline(t)
+	p, principal, books := newPipeline(t)
 	p.Observers = append(p.Observers, func(context.Context, *Report) { panic("in an observer") })
 	id := NewRequestID()
 
@@ -71,17 +74,17 @@ func TestARequestThatPanicsIsSettledAndGivesBackWhatItHeld(t *testing.T) {
 	if Reason(err) != "internal_error" {
 		t.Errorf("got %v", err)
 	}
-	if record := must(p.Ledger.Request(t.Context(), uuid.UUID(id))); record.Outcome == nil || *record.Outcome != ledger.Interrupted || record.PromptTokens == 0 {
+	if record := must(books.Request(t.Context(), 0, uuid.UUID(id))); record.Outcome == nil || *record.Outcome != string(ledger.Interrupted) || record.PromptTokens == 0 {
 		t.Errorf("the record is %+v", record)
 	}
-	usage, route := must(p.Ledger.Usage(t.Context(), principal.Tenant.ID)), p.Router.Table().Routes[0].Pacer.Status()
+	usage, route := must(books.Standing(t.Context(), principal.Tenant.ID)), p.Router.Table().Routes[0].Pacer.Status()
 	if usage.OpenStreams != 0 || usage.ReservedTokens != 0 || route.Streams != 0 {
 		t.Errorf("still held: %+v, and on the route %+v", usage, route)
 	}
 }
 
 func TestAStreamDoesNotKeepItsPromptInMemory(t *testing.T) {
-	p, principal := newPipeline(t)
+	p, principal, _ := newPipeline(t)
 	body := hello()
 	prompt, kept := weak.Make(&body[0]), true
 

@@ -1,2 +1,3 @@
-DROP FUNCTION used_since;
-DROP TABLE fresh_usage, requests;
+DROP FUNCTION erase_usage, prune_requests, fold_usage, add_to_rollups, used_since;
+DROP TABLE usage_rollups, fresh_usage, request_log, requests;
+DROP TYPE usage_rollup;

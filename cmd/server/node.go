@@ -27,6 +27,7 @@ import (
 	"sluice/providers/simulator"
 	"sluice/tenants"
 	"sluice/tenants/ledger"
+	"sluice/tenants/reports"
 	"sluice/web"
 )
 
@@ -44,6 +45,7 @@ type node struct {
 	pool    *pgxpool.Pool
 	tenants *tenants.Store
 	ledger  *ledger.Ledger
+	reports *reports.Store
 
 	// failed reports a part that has stopped by itself.
 	failed chan error
@@ -88,6 +90,11 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 		return err
 	}
 	n.stops = append(n.stops, withTimeout(settleTimeout, n.ledger.Close))
+	if n.reports, err = reports.Open(n.pool, n.ledger.Flush); err != nil {
+		return err
+	}
+	n.onStop(n.reports.Close)
+	n.background(func(ctx context.Context) { n.reports.Run(ctx, n.log, n.settings.RequestRetention) })
 	pipeline := &chat.Pipeline{Router: n.router, Ledger: n.ledger, Log: n.log}
 
 	n.background(bus.Run)
@@ -96,7 +103,7 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 	n.background(func(ctx context.Context) {
 		watchFile(ctx, policyPath, policyText, reload, func() { n.reloadPolicy(ctx, policyPath) })
 	})
-	config := api.Config{Pipeline: pipeline}
+	config := api.Config{Pipeline: pipeline, Reports: n.reports}
 	if err := n.observe(ctx, &config); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"sluice/tenants"
 	"sluice/tenants/ledger"
+	"sluice/tenants/reports"
 )
 
 // serveCommand holds the settings of a node. Secrets have no flags, since any local user can read a command line.
@@ -26,6 +27,8 @@ type serveCommand struct {
 	Heartbeat    time.Duration `env:"SLUICE_HEARTBEAT" default:"15s" help:"How long a stream's status is held, and the time between its heartbeats."`
 	WriteTimeout time.Duration `env:"SLUICE_WRITE_TIMEOUT" default:"30s" help:"Drop a caller who reads nothing for this long."`
 	DrainTimeout time.Duration `env:"SLUICE_DRAIN_TIMEOUT" default:"20s" help:"How long running streams may go on after a signal to stop."`
+
+	RequestRetention reports.Retention `env:"SLUICE_REQUEST_RETENTION" default:"forever" help:"How long each request's record is kept: days, such as 90d, or forever. Usage totals are always kept."`
 
 	ledger ledger.Config
 }

@@ -1,0 +1,43 @@
+package reports
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/binary"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// position is a place in the log's order. The requests after it are older, or as old and with a smaller id.
+type position struct {
+	at time.Time
+	id uuid.UUID
+}
+
+func (r Record) position() position {
+	if r.SettledAt == nil {
+		return position{r.AdmittedAt, r.ID}
+	}
+	return position{*r.SettledAt, r.ID}
+}
+
+func (p position) cursor() string {
+	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64(p.id[:], uint64(p.at.UnixMicro())))
+}
+
+func parseCursor(cursor string) (position, error) {
+	const idBytes, timeBytes = 16, 8
+	if raw, err := base64.RawURLEncoding.DecodeString(cursor); err == nil && len(raw) == idBytes+timeBytes {
+		p := position{time.UnixMicro(int64(binary.BigEndian.Uint64(raw[idBytes:]))), uuid.UUID(raw[:idBytes])}
+		if p.at.After(dawn) && p.at.Before(dusk) {
+			return p, nil
+		}
+	}
+	return position{}, &InvalidError{"cursor", "must be the next_cursor of an earlier page"}
+}
+
+func (p position) compare(other position) int {
+	return cmp.Or(p.at.Compare(other.at), bytes.Compare(p.id[:], other.id[:]))
+}

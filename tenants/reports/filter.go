@@ -1,0 +1,76 @@
+package reports
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/postgres"
+)
+
+// Dimension is something by which usage is grouped or filtered.
+type Dimension string
+
+// The dimensions.
+const (
+	Tenant  Dimension = "tenant"
+	Key     Dimension = "key"
+	Person  Dimension = "person"
+	Model   Dimension = "model" // the one that served, or else the one asked for
+	Outcome Dimension = "outcome"
+	Reason  Dimension = "reason"
+)
+
+// Dimensions lists them all, in the order by which rows are sorted.
+var Dimensions = []Dimension{Tenant, Key, Person, Model, Outcome, Reason}
+
+func (d Dimension) column() string {
+	if d == Tenant || d == Key || d == Person {
+		return string(d) + "_id"
+	}
+	return string(d)
+}
+
+// Filter keeps what matches all that it sets.
+type Filter struct {
+	// TenantID is 0 for the whole service.
+	TenantID               int64
+	KeyID, PersonID        *uuid.UUID
+	Model, Outcome, Reason *string
+}
+
+// values holds what is set, by dimension.
+func (f Filter) values() map[Dimension]any {
+	values := map[Dimension]any{}
+	if f.TenantID != 0 {
+		values[Tenant] = f.TenantID
+	}
+	for d, id := range map[Dimension]*uuid.UUID{Key: f.KeyID, Person: f.PersonID} {
+		if id != nil {
+			values[d] = *id
+		}
+	}
+	for d, text := range map[Dimension]*string{Model: f.Model, Outcome: f.Outcome, Reason: f.Reason} {
+		if text != nil {
+			values[d] = postgres.Text(*text)
+		}
+	}
+	return values
+}
+
+func (f Filter) dimensions() []Dimension {
+	values := f.values()
+	return slices.DeleteFunc(slices.Clone(Dimensions), func(d Dimension) bool { return values[d] == nil })
+}
+
+// where is the filter as an SQL condition, and its arguments.
+func (f Filter) where() (string, pgx.NamedArgs) {
+	conditions, args, values := []string{"true"}, pgx.NamedArgs{}, f.values()
+	for _, d := range f.dimensions() {
+		conditions = append(conditions, d.column()+" = @"+d.column())
+		args[d.column()] = values[d]
+	}
+	return strings.Join(conditions, " AND "), args
+}

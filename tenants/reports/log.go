@@ -1,0 +1,112 @@
+package reports
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// The number of requests in a page of the log.
+const (
+	DefaultPageSize = 50
+	MaxPageSize     = 1000
+)
+
+// LogQuery asks for the requests that were settled from From until before To, newest first.
+type LogQuery struct {
+	Filter
+	// From and To are any moments. A zero one leaves that end open.
+	From, To time.Time
+	// Running lists the requests that are not yet settled instead, by their admission and the model asked for.
+	Running bool
+}
+
+// Page is a part of the log.
+type Page struct {
+	Records []Record
+	// Next is the cursor of the following page, and empty on the last.
+	Next string
+	// CompleteSince is as [Store.CompleteSince] gives it.
+	CompleteSince *time.Time
+}
+
+// Log reads a page of up to size requests; an empty cursor asks for the first. Following the cursors lists each
+// request that was there at the start once, whatever is settled meanwhile.
+func (s *Store) Log(ctx context.Context, q LogQuery, cursor string, size int) (page Page, err error) {
+	q.From, q.To = cmp.Or(q.From, dawn), cmp.Or(q.To, dusk)
+	switch {
+	case !q.From.Before(q.To):
+		return Page{}, errBackwards(q.To)
+	case size < 1 || size > MaxPageSize:
+		return Page{}, &InvalidError{"limit", fmt.Sprintf("must be from 1 to %d", MaxPageSize)}
+	case q.Running && (q.Outcome != nil || q.Reason != nil):
+		return Page{}, &InvalidError{"running", "cannot be combined with outcome or reason, which a running request does not have yet"}
+	}
+	after := position{at: q.To}
+	if cursor == "" {
+		err = s.catchUp(ctx)
+	} else if after, err = parseCursor(cursor); !after.at.Before(q.To) {
+		after = position{at: q.To}
+	}
+	if err != nil {
+		return Page{}, err
+	}
+	if page.CompleteSince, err = s.CompleteSince(ctx, q.TenantID); err != nil {
+		return Page{}, err
+	}
+
+	if q.Running || q.Filter == (Filter{TenantID: q.TenantID}) {
+		page.Records, err = s.scan(ctx, q, after, size+1)
+	} else {
+		// The rollups remember requests that are gone.
+		if since := page.CompleteSince; since != nil && since.After(q.From) {
+			q.From = *since
+		}
+		page.Records, err = s.search(ctx, q, after, size+1)
+	}
+	if len(page.Records) > size {
+		page.Records = page.Records[:size]
+		page.Next = page.Records[size-1].position().cursor()
+	}
+	return page, err
+}
+
+// Records yields all requests of a query, reading a page at a time. An error is the last thing that it yields.
+func (s *Store) Records(ctx context.Context, q LogQuery) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for cursor, more := "", true; more; more = cursor != "" {
+			page, err := s.Log(ctx, q, cursor, MaxPageSize)
+			if err != nil {
+				yield(Record{}, err)
+				return
+			}
+			for _, record := range page.Records {
+				if !yield(record, nil) {
+					return
+				}
+			}
+			cursor = page.Next
+		}
+	}
+}
+
+// following is the condition on the requests of a query that come after a position.
+func (q LogQuery) following(after position, limit int) (string, pgx.NamedArgs) {
+	where, args := q.where()
+	args["from"], args["at"], args["id"], args["limit"] = q.From, after.at, after.id, limit
+	return where + ` AND logged_at >= @from AND logged_at <= @at AND (logged_at < @at OR id < @id)`, args
+}
+
+// scan walks back through time, which is quick where matches lie close together.
+func (s *Store) scan(ctx context.Context, q LogQuery, after position, limit int) ([]Record, error) {
+	source := settled
+	if q.Running {
+		source = running
+	}
+	where, args := q.following(after, limit)
+	return s.records(ctx, q.TenantID, `SELECT * FROM `+source+` WHERE `+where+newestFirst+`LIMIT @limit`, args)
+}

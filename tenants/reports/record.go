@@ -1,0 +1,125 @@
+package reports
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/money"
+)
+
+// ErrNoRequest means that no request with that id was admitted.
+var ErrNoRequest = errors.New("no such request")
+
+// PrunedError means that an id is from a time whose requests retention has removed.
+type PrunedError struct{ CompleteSince time.Time }
+
+func (e *PrunedError) Error() string {
+	return "requests settled before " + e.CompleteSince.Format(time.RFC3339) + " have been pruned"
+}
+
+// Record is one admitted request. Outcome and SettledAt are nil while it runs, and so is the name of anything removed.
+type Record struct {
+	ID               uuid.UUID       `json:"-"`
+	KeyID            *uuid.UUID      `json:"key_id"`
+	PersonID         *uuid.UUID      `json:"person_id"`
+	Workflow         string          `json:"workflow"`
+	RequestedModel   string          `json:"requested_model"`
+	AdmittedAt       time.Time       `json:"admitted_at"`
+	SettledAt        *time.Time      `json:"settled_at"`
+	Outcome          *string         `json:"outcome"`
+	Reason           string          `json:"-"`
+	ServedModel      *string         `json:"served_model"`
+	PromptTokens     int64           `json:"prompt_tokens"`
+	CompletionTokens int64           `json:"completion_tokens"`
+	CachedTokens     int64           `json:"cached_tokens"`
+	CacheWriteTokens int64           `json:"cache_write_tokens"`
+	ReasoningTokens  int64           `json:"reasoning_tokens"`
+	UsageEstimated   bool            `json:"usage_estimated"`
+	Cost             money.Amount    `json:"cost_usd"`
+	AbandonedCost    money.Amount    `json:"abandoned_cost_usd"` // for operators only
+	FirstTokenMS     *int64          `json:"-"`
+	Evidence         json.RawMessage `json:"-"` // partly for operators only
+	Tenant           *string         `json:"tenant"`
+	KeyName          *string         `json:"key_name"`
+	PersonEmail      *string         `json:"person_email"`
+}
+
+// Settled and running requests, in one shape. A filter and a page go by model and logged_at.
+const (
+	settled = `(
+		SELECT id, key_id, person_id, workflow, requested_model, admitted_at, settled_at, outcome, reason, served_model, prompt_tokens,
+			completion_tokens, cached_tokens, cache_write_tokens, reasoning_tokens, usage_estimated, cost, abandoned_cost, first_token_ms,
+			evidence, tenant_id, coalesce(nullif(served_model, ''), requested_model) AS model, settled_at AS logged_at
+		FROM requests) r`
+	running = `(
+		SELECT id, key_id, person_id, workflow, requested_model, admitted_at, NULL::timestamptz AS settled_at, NULL AS outcome, '' AS reason,
+			'' AS served_model, prompt_tokens, 0 AS completion_tokens, 0 AS cached_tokens, 0 AS cache_write_tokens, 0 AS reasoning_tokens,
+			true AS usage_estimated, 0 AS cost, 0 AS abandoned_cost, NULL::bigint AS first_token_ms,
+			'{}'::json AS evidence, tenant_id, requested_model AS model, admitted_at AS logged_at
+		FROM open_requests) r`
+	newestFirst = ` ORDER BY logged_at DESC, id DESC `
+)
+
+// records reads the requests that a statement selects from settled or running, newest first.
+func (s *Store) records(ctx context.Context, tenantID int64, selected string, args pgx.NamedArgs) ([]Record, error) {
+	sql := `
+		SELECT id, key_id, person_id, workflow, requested_model, admitted_at, settled_at, outcome, reason, nullif(served_model, ''),
+			prompt_tokens, completion_tokens, cached_tokens, cache_write_tokens, reasoning_tokens, usage_estimated, cost, abandoned_cost,
+			first_token_ms, evidence, t.slug, k.name, p.email
+		FROM (` + selected + `) selected ` + withNames + newestFirst
+	records, err := read(ctx, s, tenantID, sql, args, func(row pgx.CollectableRow) (Record, error) {
+		r, err := pgx.RowToStructByPos[Record](row)
+		if r.AdmittedAt = r.AdmittedAt.UTC(); r.SettledAt != nil {
+			*r.SettledAt = r.SettledAt.UTC()
+		}
+		return r, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read requests: %w", err)
+	}
+	return records, nil
+}
+
+// Request reads one request's record. Unless tenantID is 0, another tenant's looks missing.
+func (s *Store) Request(ctx context.Context, tenantID int64, id uuid.UUID) (Record, error) {
+	if err := s.catchUp(ctx); err != nil {
+		return Record{}, err
+	}
+	where, args := Filter{TenantID: tenantID}.where()
+	where, args["id"] = " WHERE id = @id AND "+where, id
+	found, err := s.records(ctx, tenantID, `SELECT * FROM `+settled+where+` UNION ALL SELECT * FROM `+running+where, args)
+	if err != nil {
+		return Record{}, err
+	}
+	if len(found) > 0 {
+		return found[0], nil
+	}
+	since, err := s.CompleteSince(ctx, tenantID)
+	if err != nil {
+		return Record{}, err
+	}
+	// An id holds the time at which its request arrived.
+	if since != nil && id.Version() == 7 && time.Unix(id.Time().UnixTime()).Before(*since) {
+		return Record{}, &PrunedError{CompleteSince: *since}
+	}
+	return Record{}, ErrNoRequest
+}
+
+// CompleteSince is the moment from which no settled request has been pruned, or nil if none ever was.
+// It is the same for all; tenantID only says who asks.
+func (s *Store) CompleteSince(ctx context.Context, tenantID int64) (*time.Time, error) {
+	since, err := read(ctx, s, tenantID, `SELECT complete_since FROM request_log WHERE complete_since IS NOT NULL`, nil, pgx.RowTo[time.Time])
+	if err != nil {
+		return nil, fmt.Errorf("read where the request log begins: %w", err)
+	}
+	if len(since) == 0 {
+		return nil, nil
+	}
+	return new(since[0].UTC()), nil
+}

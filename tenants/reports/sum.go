@@ -1,0 +1,115 @@
+package reports
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+)
+
+// measures are in the order of the fields of [Measures].
+var measures = []string{
+	"requests", "refused", "prompt_tokens", "completion_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens",
+	"cost", "abandoned_cost", "first_tokens", "first_token_ms",
+}
+
+// groupColumn is something that rows may be grouped by, and so sorted and paged by.
+type groupColumn struct {
+	grouped       bool
+	name, sqlType string
+	// sortKey is never NULL, so that rows can be compared.
+	sortKey string
+	value   any
+}
+
+// groupColumns are in the order of the fields of [Row], with the values of one.
+func (q UsageQuery) groupColumns(row Row) []groupColumn {
+	const nobody = `'00000000-0000-0000-0000-000000000000'`
+	by := func(d Dimension) bool { return slices.Contains(q.GroupBy, d) }
+	return []groupColumn{
+		{q.Interval != "", "period", "timestamptz", "period", row.Period},
+		{by(Tenant), "tenant_id", "bigint", "tenant_id", row.TenantID},
+		{by(Key), "key_id", "uuid", "coalesce(key_id, " + nobody + ")", cmp.Or(row.KeyID, &uuid.Nil)},
+		{by(Person), "person_id", "uuid", "coalesce(person_id, " + nobody + ")", cmp.Or(row.PersonID, &uuid.Nil)},
+		{by(Model), "model", "text", "model", row.Model},
+		{by(Outcome), "outcome", "text", "outcome", row.Outcome},
+		{by(Reason), "reason", "text", "reason", row.Reason},
+	}
+}
+
+// sum reads up to limit rows of a checked query in one statement, starting after a row unless that is nil.
+// Only this package's constants go into the SQL's text.
+func (s *Store) sum(ctx context.Context, q UsageQuery, after *Row, limit int) ([]Row, error) {
+	sources, args := q.sources()
+	var selected, grouped, sortKeys, resumeAt, sums []string
+	for _, c := range q.groupColumns(*cmp.Or(after, &Row{})) {
+		if !c.grouped {
+			selected = append(selected, "NULL::"+c.sqlType+" AS "+c.name)
+			continue
+		}
+		selected, grouped, sortKeys = append(selected, c.name), append(grouped, c.name), append(sortKeys, c.sortKey)
+		resumeAt, args["after_"+c.name] = append(resumeAt, "@after_"+c.name), c.value
+	}
+	for _, m := range measures {
+		sums = append(sums, "sum("+m+")::bigint AS "+m)
+	}
+	resume := "true"
+	if after != nil {
+		resume = "(" + list(sortKeys) + ") > (" + list(resumeAt) + ")"
+	}
+	order := cmp.Or(list(sortKeys), "1")
+	args["limit"] = limit
+
+	sql := `
+		SELECT period, tenant_id, key_id, person_id, model, outcome, reason, t.slug, t.name, k.name, p.email, ` + list(measures) + `
+		FROM (
+			SELECT ` + list(selected) + `, ` + list(sums) + ` FROM (` + sources + `) usage WHERE ` + resume + `
+			GROUP BY ` + cmp.Or(list(grouped), "()") + ` HAVING count(*) > 0 ORDER BY ` + order + ` LIMIT @limit
+		) sums ` + withNames + ` ORDER BY ` + order
+	rows, err := read(ctx, s, q.TenantID, sql, args, func(row pgx.CollectableRow) (Row, error) {
+		r, err := pgx.RowToStructByPos[Row](row)
+		if r.Period != nil {
+			*r.Period = r.Period.UTC()
+		}
+		return r, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("sum usage: %w", err)
+	}
+	return rows, nil
+}
+
+// withNames joins rows to their tenant t, key k and person p, any of which may be gone.
+const withNames = `
+	LEFT JOIN (SELECT id AS tenant_id, slug, name FROM tenants) t USING (tenant_id)
+	LEFT JOIN (SELECT id AS key_id, name FROM api_keys) k USING (key_id)
+	LEFT JOIN (SELECT id AS person_id, email FROM people) p USING (person_id)`
+
+// sources selects every stored sum that a query covers, each once: from the rollups, and what is not yet folded.
+func (q UsageQuery) sources() (string, pgx.NamedArgs) {
+	where, args := q.where()
+	var selects []string
+	add := func(table, timeColumn string, s span) {
+		period := timeColumn
+		if q.Interval != "" && q.Interval != s.grain {
+			period = fmt.Sprintf("date_trunc('%s', %s, 'UTC')", q.Interval, timeColumn)
+		}
+		from, to := fmt.Sprint("from", len(selects)), fmt.Sprint("to", len(selects))
+		args[from], args[to] = s.from, s.to
+		selects = append(selects, fmt.Sprintf(`
+			SELECT %s AS period, tenant_id, key_id, person_id, model, outcome, reason, %s FROM %s WHERE %s AND %s >= @%s AND %[5]s < @%[7]s`,
+			period, list(measures), table, where, timeColumn, from, to))
+	}
+	needed := append(q.dimensions(), q.GroupBy...)
+	for _, s := range cover(q.From, q.To, cmp.Or(q.Interval, Month)) {
+		add(rollup(s.grain, needed...), "period", s)
+	}
+	add("fresh_usage", "hour", span{Hour, q.From, q.To})
+	return strings.Join(selects, " UNION ALL "), args
+}
+
+func list(items []string) string { return strings.Join(items, ", ") }
