@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
 
 	"sluice/chat"
-	"sluice/internal/money"
 	"sluice/resilience"
 	"sluice/resilience/breaker"
 	"sluice/tenants"
@@ -23,6 +21,8 @@ func explainChat(err error, tenant *tenants.Tenant) *problem {
 	var p *problem
 	if refusal, ok := errors.AsType[*ledger.Refusal](err); ok {
 		p = explainRefusal(refusal, tenant.Name)
+	} else if errors.Is(err, ledger.CancelledByAdmin) {
+		p = withheld(string(ledger.CancelledByAdmin), "An administrator cancelled this request.")
 	} else if provider, ok := errors.AsType[*chat.ProviderError](err); ok {
 		p = explainProvider(provider)
 	} else if prompt, ok := errors.AsType[*chat.PromptError](err); ok {
@@ -45,42 +45,6 @@ func unknownModel(name string) *problem {
 	p := badRequest(fiber.StatusNotFound, "model_not_found", fmt.Sprintf("There is no model %q, or you may not use it.", name))
 	p.Param = new("model")
 	return p.because("unknown_model")
-}
-
-func explainRefusal(r *ledger.Refusal, tenant string) *problem {
-	budget := strings.NewReplacer("_usd", "", "_tokens", "").Replace(r.Limit) + fmt.Sprintf(" budget of %d tokens", r.Value)
-	if period, inMoney := strings.CutSuffix(r.Limit, "_usd"); inMoney {
-		budget = fmt.Sprintf("%s budget of $%s", period, money.Amount(r.Value))
-	}
-	wait := cmp.Or(r.RetryAfter, time.Second)
-	p := tooManyRequests(sourceTenant, "", wait)
-
-	switch {
-	case r.Kind == ledger.Blocked:
-		p.Message, p.Retryable, p.RetryAfterMS = fmt.Sprintf("%s is blocked: its limit %s is 0.", tenant, r.Limit), false, nil
-	case r.Kind == ledger.Unpriced:
-		p = badRequest(fiber.StatusForbidden, "unpriced_model", fmt.Sprintf("This model has no price, so it cannot be charged to the %s of %s. An operator can set its price in the policy file.", budget, tenant))
-		p.Source = sourceTenant
-	case r.Kind == ledger.Spent:
-		p.Type, p.Code, p.Retryable = "insufficient_quota", "insufficient_quota", false
-		p.Message = fmt.Sprintf("%s has too little left of its %s for this request. It resets in %s.", tenant, budget, inWords(wait))
-		if r.Value == 0 {
-			p.Message, p.RetryAfterMS = fmt.Sprintf("%s is blocked: it has a %s.", tenant, budget), nil
-		}
-	case r.Limit == "concurrent_streams" && r.Value == 1:
-		p.Message = tenant + " is using its only concurrent stream. Try again in a moment."
-	case r.Limit == "concurrent_streams":
-		p.Message = fmt.Sprintf("%s is using all %d of its concurrent streams. Try again in a moment.", tenant, r.Value)
-	case strings.HasSuffix(r.Limit, "_per_minute"):
-		unit := strings.TrimSuffix(r.Limit, "s_per_minute")
-		if r.Value > 1 {
-			unit += "s"
-		}
-		p.Message = fmt.Sprintf("%s has reached its limit of %d %s a minute. Try again in %s.", tenant, r.Value, unit, inWords(wait))
-	default:
-		p.Message = fmt.Sprintf("Running requests of %s have reserved the rest of its %s. Try again in a moment.", tenant, budget)
-	}
-	return p
 }
 
 func explainPrompt(e *chat.PromptError, tenant string) *problem {

@@ -44,11 +44,11 @@ func (s *Server) completeChat(c *fiber.Ctx, principal *tenants.Principal) error 
 	if failed {
 		progress.ServedModel = ""
 	}
-	setProgressHeaders(c, progress, &principal.Tenant.Limits)
+	setProgressHeaders(c, progress)
 
 	if failed {
 		if refusal, ok := errors.AsType[*ledger.Refusal](reply.err); ok {
-			setRateHeaders(c, refusal.Buckets, &principal.Tenant.Limits)
+			setRateHeaders(c, refusal.Buckets)
 		}
 		return sendProblem(c, reply.problem())
 	}
@@ -117,9 +117,9 @@ func (s *Server) startReply(ctx context.Context, c *fiber.Ctx, request chat.Requ
 	return r, true
 }
 
-func setProgressHeaders(c *fiber.Ctx, progress chat.Progress, limits *tenants.Limits) {
+func setProgressHeaders(c *fiber.Ctx, progress chat.Progress) {
 	if progress.Buckets != nil {
-		setRateHeaders(c, *progress.Buckets, limits)
+		setRateHeaders(c, *progress.Buckets)
 	}
 	describeRouting(progress, c.Set)
 }
@@ -137,18 +137,16 @@ func describeRouting(progress chat.Progress, set func(name, value string)) {
 	}
 }
 
-// setRateHeaders describes the tenant's own buckets, in OpenAI's words. The provider's are never passed on.
-func setRateHeaders(c *fiber.Ctx, buckets ledger.Buckets, limits *tenants.Limits) {
-	describe := func(name string, limit *int64, fullIn time.Duration) {
-		if limit == nil {
+// setRateHeaders describes Sluice's own buckets, in OpenAI's words. The provider's are never passed on.
+func setRateHeaders(c *fiber.Ctx, buckets ledger.Buckets) {
+	describe := func(name string, bucket *ledger.Bucket) {
+		if bucket == nil {
 			return
 		}
-		const rounding = 1e-6
-		remaining := max(int64(float64(*limit)*(1-fullIn.Minutes())+rounding), 0)
-		c.Set("X-Ratelimit-Limit-"+name, strconv.FormatInt(*limit, 10))
-		c.Set("X-Ratelimit-Remaining-"+name, strconv.FormatInt(remaining, 10))
-		c.Set("X-Ratelimit-Reset-"+name, fullIn.Round(time.Millisecond).String())
+		c.Set("X-Ratelimit-Limit-"+name, strconv.FormatInt(bucket.PerMinute, 10))
+		c.Set("X-Ratelimit-Remaining-"+name, strconv.FormatInt(bucket.Left(), 10))
+		c.Set("X-Ratelimit-Reset-"+name, bucket.FullIn.Round(time.Millisecond).String())
 	}
-	describe("Requests", limits.RequestsPerMinute, buckets.RequestsFullIn)
-	describe("Tokens", limits.TokensPerMinute, buckets.TokensFullIn)
+	describe("Requests", buckets.Requests)
+	describe("Tokens", buckets.Tokens)
 }

@@ -24,14 +24,16 @@ type problem struct {
 	Message string `json:"message"`
 	Type    string `json:"type"`
 	// Code uses OpenAI's word where there is one, since clients branch on it. Reason is ours, and finer.
-	Code          string  `json:"code"`
-	Param         *string `json:"param"`
-	Reason        string  `json:"reason"`
-	Source        string  `json:"source"`
-	Retryable     bool    `json:"retryable"`
-	RetryAfterMS  *int64  `json:"retry_after_ms"`
-	PartialOutput bool    `json:"partial_output"`
-	RequestID     string  `json:"request_id"`
+	Code   string  `json:"code"`
+	Param  *string `json:"param"`
+	Reason string  `json:"reason"`
+	Source string  `json:"source"`
+	// LimitScope says whose stream, rate or budget limit refused the request.
+	LimitScope    ledger.Scope `json:"limit_scope,omitempty"`
+	Retryable     bool         `json:"retryable"`
+	RetryAfterMS  *int64       `json:"retry_after_ms"`
+	PartialOutput bool         `json:"partial_output"`
+	RequestID     string       `json:"request_id"`
 
 	status int
 }
@@ -125,6 +127,9 @@ func explain(err error) *problem {
 	}
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
+	}
+	if refusal, ok := errors.AsType[*ledger.Refusal](err); ok && refusal.Kind == ledger.Barred {
+		return explainBarred(refusal.Limit)
 	}
 	if invalid, ok := errors.AsType[*completions.InvalidError](err); ok && invalid.Param == "" {
 		return invalidJSON(invalid.Error())

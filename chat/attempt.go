@@ -2,7 +2,6 @@ package chat
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"time"
 
@@ -65,7 +64,7 @@ func (a *attempt) charge(result *providers.Result) {
 	report, cost := &a.report, a.target.model.Price.Cost(result.Usage)
 	report.sent = report.sent || result.Sent
 	switch {
-	case result.Started, result.Failure == nil && result.Aborted == nil, result.Sent && errors.Is(result.Aborted, ErrCallerLeft):
+	case result.Started, result.Failure == nil && result.Aborted == nil, result.Sent && calledOff(result.Aborted):
 		report.ServedModel, report.Usage, report.UsageEstimated, report.Cost = a.target.model.Name, result.Usage, result.UsageEstimated, cost
 	case result.Sent && (result.HTTPStatus == 0 || result.HTTPStatus == http.StatusOK):
 		report.AbandonedCost += cost

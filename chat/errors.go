@@ -58,6 +58,9 @@ func Reason(err error) string {
 	if prompt, ok := errors.AsType[*PromptError](err); ok {
 		return prompt.Limit
 	}
+	if cancellation, ok := errors.AsType[ledger.Cancellation](err); ok {
+		return string(cancellation)
+	}
 	switch {
 	case err == nil:
 		return ""
@@ -83,13 +86,16 @@ func turnedAway(err error) bool {
 	return is[*ledger.Refusal](err) || is[*PromptError](err) || is[*ProviderError](err)
 }
 
+// calledOff reports whether the tenant's side ended a request, and so pays for what it had begun.
+func calledOff(err error) bool { return errors.Is(err, ErrCallerLeft) || is[ledger.Cancellation](err) }
+
 // outcomeOf names the end of an admitted request.
 func outcomeOf(err error, outputSent bool) ledger.Outcome {
 	provider, isProvider := errors.AsType[*ProviderError](err)
 	switch {
 	case err == nil:
 		return ledger.Success
-	case errors.Is(err, ErrCallerLeft):
+	case calledOff(err):
 		return ledger.Cancelled
 	case !isProvider:
 		return ledger.Interrupted

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"strconv"
@@ -31,6 +32,9 @@ type Report struct {
 	ModelKnown     bool
 	// ServedModel is empty if no model served the request.
 	ServedModel string
+
+	// LimitScope says whose limit refused the request, if the ledger did.
+	LimitScope ledger.Scope
 
 	Outcome        ledger.Outcome
 	Usage          completions.Usage
@@ -179,6 +183,9 @@ func (r *Report) conclude(err error, admitted bool) {
 	if r.FirstToken != nil {
 		r.Stream = r.Total - *r.FirstToken
 	}
+	if refusal, ok := errors.AsType[*ledger.Refusal](err); ok {
+		r.LimitScope = refusal.Scope
+	}
 	r.Outcome = Refused
 	if admitted {
 		r.Outcome = outcomeOf(err, r.PartialOutput)
@@ -197,6 +204,9 @@ func (r *Report) log(ctx context.Context, log *slog.Logger) {
 		slog.Float64("tenant_wait_ms", r.TenantWait.float()), slog.Float64("total_ms", r.Total.float()))
 	if r.Reason != "" {
 		attrs = append(attrs, slog.String("reason", r.Reason))
+	}
+	if r.LimitScope != "" {
+		attrs = append(attrs, slog.String("limit_scope", string(r.LimitScope)))
 	}
 	if r.FirstToken != nil {
 		attrs = append(attrs, slog.Float64("first_token_ms", r.FirstToken.float()), slog.Float64("stream_ms", r.Stream.float()))

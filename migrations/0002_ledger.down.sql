@@ -1,3 +1,3 @@
-DROP TABLE open_requests, meters, nodes;
-DROP FUNCTION follow_tenant_with_meter CASCADE;
-DROP TYPE verdict;
+DROP TABLE cancellations, nodes, open_requests, meters, allowances;
+DROP TYPE verdict, reading;
+DROP FUNCTION own_limits, whole_tenant;

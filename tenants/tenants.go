@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"sluice/tenants/ledger"
 )
 
 // Tenant is a customer, a team, or anything else with limits and a bill of its own.
@@ -73,12 +75,16 @@ func (s *Store) UpdateTenant(ctx context.Context, slug string, changes TenantCha
 	if !slugPattern.MatchString(slug) {
 		return Tenant{}, ErrNoTenant
 	}
-	tenant, err := updateTenant(ctx, s.pool, slug, changes)
+	var tenant Tenant
+	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
+		tenant, err = updateTenant(ctx, tx, slug, changes)
+		return err
+	})
 	s.known.forget(tenant.ID)
 	return tenant, err
 }
 
-func updateTenant(ctx context.Context, db querier, slug string, changes TenantChanges) (Tenant, error) {
+func updateTenant(ctx context.Context, tx pgx.Tx, slug string, changes TenantChanges) (Tenant, error) {
 	if changes.Name != nil {
 		if err := checkName("name", *changes.Name); err != nil {
 			return Tenant{}, err
@@ -89,7 +95,16 @@ func updateTenant(ctx context.Context, db querier, slug string, changes TenantCh
 		return Tenant{}, err
 	}
 	q := `UPDATE tenants t SET name = coalesce($2, name)` + assignments + ` WHERE slug = $1 RETURNING ` + tenantColumns
-	return queryOne(ctx, db, scanTenant, ErrNoTenant, q, args...)
+	tenant, err := queryOne(ctx, tx, scanTenant, ErrNoTenant, q, args...)
+	if err != nil {
+		return Tenant{}, err
+	}
+	l := &tenant.Limits
+	return tenant, ledger.SetAllowances(ctx, tx, []ledger.Allowance{{
+		TenantID: tenant.ID, ConcurrentStreams: l.ConcurrentStreams, RequestsPerMinute: l.RequestsPerMinute, TokensPerMinute: l.TokensPerMinute,
+		DailyTokens: l.DailyTokens, MonthlyTokens: l.MonthlyTokens, DailyUSD: l.DailyUSD, MonthlyUSD: l.MonthlyUSD,
+		MaxOutputTokens: l.MaxOutputTokens, Weight: l.Weight,
+	}})
 }
 
 // Tenant finds a tenant by its slug.

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"sluice/chat"
+	"sluice/tenants/ledger"
 )
 
 // spend sets what every tenant has used today and this month.
@@ -12,9 +13,20 @@ func (c *cluster) spend(tokens, cost int64) {
 		day_tokens = $1, month_tokens = $1, day_cost = $2, month_cost = $2`, tokens, cost)
 }
 
+// acme replaces all tenants with one that has this budget.
+func (c *cluster) acme(budget string, allowed int64) {
+	c.exec(`DELETE FROM tenants; DELETE FROM meters; INSERT INTO tenants (slug, name) VALUES ('acme', 'Acme')`)
+	c.budgetAll(budget, allowed)
+}
+
+func (c *cluster) budgetAll(budget string, allowed int64) {
+	c.exec(`INSERT INTO allowances (tenant_id, holder, `+budget+`) SELECT id, whole_tenant(), $1 FROM tenants`, allowed)
+	c.exec(`INSERT INTO meters (tenant_id, holder) SELECT id, whole_tenant() FROM tenants`)
+}
+
 func (n *node) refused(budget string, promptTokens int) {
 	n.saw(chat.Report{
-		Tenant: "acme", RequestedModel: "m", Outcome: chat.Refused,
+		Tenant: "acme", RequestedModel: "m", Outcome: chat.Refused, LimitScope: ledger.TenantScope,
 		Evidence: chat.Evidence{Reason: budget, EstimatedPromptTokens: promptTokens},
 	})
 }
@@ -43,8 +55,7 @@ func TestWhatCountsAsReachingABudget(t *testing.T) {
 		{"the largest budget", "monthly_usd", 9e18, 8e18, 0, []string{nearly}},
 	} {
 		t.Log(test.name)
-		c.exec(`DELETE FROM tenants`)
-		c.exec(`INSERT INTO tenants (slug, name, `+test.budget+`) VALUES ('acme', 'Acme', $1)`, test.allowed)
+		c.acme(test.budget, test.allowed)
 		c.spend(test.used, test.used)
 		if test.refusedPrompt > 0 {
 			n.refused(test.budget, test.refusedPrompt)
@@ -61,7 +72,7 @@ func TestWhatCountsAsReachingABudget(t *testing.T) {
 func TestABudgetRecoversWhenItIsRaisedOrLiftedOrItsPeriodEnds(t *testing.T) {
 	c := newCluster(t)
 	n := c.node()
-	c.exec(`INSERT INTO tenants (slug, name, daily_usd) VALUES ('acme', 'Acme', 2e9)`)
+	c.acme("daily_usd", 2e9)
 	c.spend(0, 1_999_900_000)
 	n.refused("daily_usd", 10)
 	n.tick()
@@ -72,10 +83,10 @@ func TestABudgetRecoversWhenItIsRaisedOrLiftedOrItsPeriodEnds(t *testing.T) {
 		change string
 		want   []string
 	}{
-		{`UPDATE tenants SET daily_usd = daily_usd + 1`, nil},
-		{`UPDATE tenants SET daily_usd = 2.1e9`, []string{"resolved budget_spent acme daily_usd"}},
-		{`UPDATE tenants SET daily_usd = NULL`, []string{"resolved budget_nearly_spent acme daily_usd"}},
-		{`UPDATE tenants SET daily_usd = 2.1e9`, []string{"fired budget_nearly_spent acme daily_usd"}},
+		{`UPDATE allowances SET daily_usd = daily_usd + 1`, nil},
+		{`UPDATE allowances SET daily_usd = 2.1e9`, []string{"resolved budget_spent acme daily_usd"}},
+		{`UPDATE allowances SET daily_usd = NULL`, []string{"resolved budget_nearly_spent acme daily_usd"}},
+		{`UPDATE allowances SET daily_usd = 2.1e9`, []string{"fired budget_nearly_spent acme daily_usd"}},
 		{`UPDATE meters SET day = day - 1`, []string{"resolved budget_nearly_spent acme daily_usd"}},
 	} {
 		c.exec(step.change)
@@ -84,11 +95,37 @@ func TestABudgetRecoversWhenItIsRaisedOrLiftedOrItsPeriodEnds(t *testing.T) {
 	}
 }
 
+func TestATenantsOwnBudgetAlertsAndAKeysDoesNot(t *testing.T) {
+	c := newCluster(t)
+	n := c.node()
+	c.acme("daily_tokens", 100_000)
+	c.spend(300, 0)
+	c.exec(`INSERT INTO allowances (tenant_id, holder, daily_tokens) SELECT id, gen_random_uuid(), 1 FROM tenants`)
+	c.exec(`INSERT INTO allowances (tenant_id, holder, daily_tokens) SELECT id, own_limits(), 500 FROM tenants`)
+
+	n.saw(chat.Report{
+		Tenant: "acme", RequestedModel: "m", Outcome: chat.Refused, LimitScope: ledger.KeyScope,
+		Evidence: chat.Evidence{Reason: "daily_tokens", EstimatedPromptTokens: 10},
+	})
+	n.tick()
+	c.wantNotices()
+
+	n.refused("daily_tokens", 10)
+	n.tick()
+	wantIn(t, c.wantNotices("fired budget_spent acme daily_tokens")[0].Text, "300 of 500 tokens")
+
+	c.exec(`UPDATE allowances SET until = now() WHERE holder = own_limits()`)
+	n.tick()
+	c.wantNotices("resolved budget_spent acme daily_tokens")
+}
+
 func BenchmarkReviewOfAThousandTenants(b *testing.B) {
 	c := newCluster(b)
 	n := c.node()
 	n.load("", "10s")
-	c.exec(`INSERT INTO tenants (slug, name, daily_tokens, monthly_usd) SELECT 't' || i, 'T', 1000 + 10 * i, 1e9 FROM generate_series(1, 1000) i`)
+	c.exec(`INSERT INTO tenants (slug, name) SELECT 't' || i, 'T' FROM generate_series(1, 1000) i`)
+	c.budgetAll("monthly_usd", 1e9)
+	c.exec(`UPDATE allowances SET daily_tokens = 1000 + 10 * tenant_id; ANALYZE`)
 	c.spend(1200, 0) // 50 are at 80%, and 20 of those at 100%
 	for b.Loop() {
 		n.tick()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sluice/chat"
+	"sluice/tenants/ledger"
 )
 
 // useMemory is how long after its last request a workflow counts as using a model.
@@ -59,7 +60,7 @@ func (w *Watcher) Observe(_ context.Context, report *chat.Report) {
 		route := report.Attempts[0].Route
 		t.seen.longWaits[route] = max(t.seen.longWaits[route], wait)
 	}
-	if report.Outcome == chat.Refused && slices.Contains(budgetNames, report.Reason) {
+	if report.LimitScope == ledger.TenantScope && slices.Contains(budgetNames, report.Reason) {
 		t.noteLocked(tenantBudget{report.Tenant, report.Reason}, shortfallOf(report, model))
 	}
 }

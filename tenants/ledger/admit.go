@@ -1,8 +1,8 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -17,7 +17,9 @@ type Caller struct {
 	PersonID uuid.UUID
 }
 
-// Admission is what a request asks of its tenant's limits.
+func (c Caller) holder() uuid.UUID { return cmp.Or(c.KeyID, c.PersonID) }
+
+// Admission is what a request asks of the limits of its tenant and its caller.
 type Admission struct {
 	ID       uuid.UUID
 	TenantID int64
@@ -45,44 +47,6 @@ type Admission struct {
 	Bytes   int
 }
 
-// RefusalKind says why a limit turned a request away.
-type RefusalKind string
-
-// The kinds of refusal.
-const (
-	Busy     RefusalKind = "wait"     // the limit would have let it in, but not soon enough
-	Spent    RefusalKind = "spent"    // the period's budget cannot pay for it
-	Blocked  RefusalKind = "blocked"  // the limit is 0
-	Unpriced RefusalKind = "unpriced" // a money budget applies, and the model has no price
-)
-
-// Refusal is the error for a request that a limit turned away. It holds nothing.
-type Refusal struct {
-	Kind RefusalKind
-	// Limit is the name of the limit, and Value its setting.
-	Limit string
-	Value int64
-	// RetryAfter is zero when the wait depends on other requests ending, or has no end.
-	RetryAfter time.Duration
-	Buckets    Buckets
-}
-
-func (r *Refusal) Error() string { return fmt.Sprintf("refused by %s (%s)", r.Limit, r.Kind) }
-
-// Buckets says how long each of a tenant's per-minute buckets needs to fill up again.
-type Buckets struct {
-	RequestsFullIn time.Duration
-	TokensFullIn   time.Duration
-}
-
-func (v verdict) buckets() Buckets {
-	return Buckets{RequestsFullIn: time.Duration(v.RequestsFullInNS), TokensFullIn: time.Duration(v.TokensFullInNS)}
-}
-
-func (v verdict) refusal(retryAfter time.Duration) *Refusal {
-	return &Refusal{Kind: RefusalKind(v.Kind), Limit: v.Reason, Value: v.LimitValue, RetryAfter: retryAfter, Buckets: v.buckets()}
-}
-
 // Admit takes a stream slot, rate and budget together and opens the request's row, waiting in the
 // tenant's line if it must. It fails with a [*Refusal], [postgres.ErrAway] or the cause of ctx,
 // and then holds nothing. A Ticket must be settled.
@@ -92,7 +56,7 @@ func (l *Ledger) Admit(ctx context.Context, admission *Admission) (*Ticket, erro
 	l.enqueue(func() {
 		tenantLine := l.lines[admission.TenantID]
 		if tenantLine == nil {
-			tenantLine = newLine()
+			tenantLine = newLine(now)
 			l.lines[admission.TenantID] = tenantLine
 		}
 		tenantLine.join(w, now)
@@ -124,14 +88,15 @@ func (l *Ledger) expire(w *waiter, now time.Time) {
 	case w.decided:
 	case !l.committing.IsZero() && min(now.Sub(l.committing), now.Sub(w.arrived)) >= l.config.Patience:
 		l.leaveLocked(w, postgres.ErrAway)
-	case !w.offered && tenantLine.blocked != nil && !now.Before(w.deadline):
-		l.leaveLocked(w, tenantLine.refusal(len(tenantLine.waiters)-1, now))
+	case !w.offered && !now.Before(w.deadline):
+		if q, g := w.queue, tenantLine.gateOf(w.queue); g.blocked != nil {
+			l.leaveLocked(w, g.refusal(w, tenantLine.place(q, len(q.waiters)-1), now))
+		}
 	}
 }
 
 func (l *Ledger) leaveLocked(w *waiter, err error) {
 	if !w.decided {
-		l.lines[w.admission.TenantID].remove(w)
-		w.decide(nil, err)
+		l.lines[w.admission.TenantID].leave(w, nil, err)
 	}
 }

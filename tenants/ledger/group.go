@@ -3,11 +3,15 @@ package ledger
 import (
 	"context"
 	"runtime"
+	"slices"
 	"time"
 )
 
-// maxGroupSettlements keeps the commit that follows an outage from running long.
-const maxGroupSettlements = 2048
+const (
+	// maxGroupSettlements keeps the commit that follows an outage from running long.
+	maxGroupSettlements = 2048
+	countRefusalsEvery  = time.Second
+)
 
 // group is the work of one commit. A tenant's waiters are next to each other, in line order.
 type group struct {
@@ -53,7 +57,7 @@ func (l *Ledger) commitGroups(ctx context.Context) {
 }
 
 // gather takes the next group, and the flushes that it completes. nextDue is when the first
-// of the lines that it left out wants to ask again.
+// of what it left out must go.
 func (l *Ledger) gather(now time.Time) (g *group, flushes []chan struct{}, nextDue time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -65,17 +69,20 @@ func (l *Ledger) gather(now time.Time) (g *group, flushes []chan struct{}, nextD
 		flushes, l.flushes = l.flushes, nil
 	}
 	for _, s := range g.settlements {
-		if line := l.lines[s.tenantID]; line != nil && line.blocked != nil {
-			line.nudged, line.offer = true, min(line.offer+1, maxOffer)
+		if line := l.lines[s.tenantID]; line != nil {
+			line.freed(s.holder)
 		}
 	}
+	if len(flushes) > 0 || !l.refusalsDue.After(now) {
+		g.refusals = l.takeRefusalsLocked()
+	}
+	nextDue = l.refusalsDue
 	for tenantID, line := range l.lines {
-		switch due := line.dueAt(); {
-		case len(line.waiters) == 0:
+		if line.length == 0 {
 			delete(l.lines, tenantID)
-		case !due.After(now):
-			g.waiters = line.front(g.waiters)
-		case nextDue.IsZero() || due.Before(nextDue):
+		} else if due := line.nextDue(); !due.After(now) {
+			g.waiters = line.front(g.waiters, now)
+		} else if nextDue.IsZero() || due.Before(nextDue) {
 			nextDue = due
 		}
 	}
@@ -83,18 +90,23 @@ func (l *Ledger) gather(now time.Time) (g *group, flushes []chan struct{}, nextD
 	for i, w := range g.waiters {
 		g.admissions[i] = w.row(now)
 	}
-	for key, count := range l.refusals {
-		g.refusals = append(g.refusals, refusalRow{
-			TenantID: key.tenantID, KeyID: nullable(key.caller.KeyID), PersonID: nullable(key.caller.PersonID), Model: key.model, Reason: key.reason, Refusals: count,
-		})
-	}
-	clear(l.refusals)
 
 	l.committing = time.Time{}
 	if g.size() > 0 {
 		l.committing = now
 	}
 	return g, flushes, nextDue
+}
+
+func (l *Ledger) takeRefusalsLocked() (rows []refusalRow) {
+	for key, count := range l.refusals {
+		rows = append(rows, refusalRow{
+			TenantID: key.tenantID, KeyID: nullable(key.caller.KeyID), PersonID: nullable(key.caller.PersonID), Model: key.model, Reason: key.reason, Refusals: count,
+		})
+	}
+	clear(l.refusals)
+	l.refusalsDue = time.Time{}
+	return rows
 }
 
 // deliver tells a committed group's members what became of them.
@@ -105,48 +117,42 @@ func (l *Ledger) deliver(g *group, verdicts []verdict, self *identity) {
 	now := time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var mustWait *verdict
+	first := 0
 	for i, w := range g.waiters {
-		tenantID := w.admission.TenantID
-		if waits := l.applyLocked(w, verdicts[i], self, now); waits && mustWait == nil {
-			mustWait = &verdicts[i]
+		l.applyLocked(w, &verdicts[i], self, now)
+		if tenantID := w.admission.TenantID; i+1 == len(g.waiters) || g.waiters[i+1].admission.TenantID != tenantID {
+			l.lines[tenantID].hear(g.waiters[first:i+1], verdicts[first:i+1], now)
+			first = i + 1
 		}
-		if i+1 < len(g.waiters) && g.waiters[i+1].admission.TenantID == tenantID {
-			continue
-		}
-		if mustWait != nil {
-			l.lines[tenantID].block(*mustWait, now)
-		} else {
-			l.lines[tenantID].unblock()
-		}
-		mustWait = nil
 	}
 }
 
-// applyLocked acts on one verdict, and reports whether the waiter stays in line.
-func (l *Ledger) applyLocked(w *waiter, v verdict, self *identity, now time.Time) bool {
-	a, tenantLine := w.admission, l.lines[w.admission.TenantID]
+// applyLocked acts on one verdict. The waiter stays in line only if it has to wait, and can.
+func (l *Ledger) applyLocked(w *waiter, v *verdict, self *identity, now time.Time) {
+	a := w.admission
 	w.offered = false
 	switch {
 	case w.decided && v.Kind == verdictAdmitted:
 		// It left while its admission was being committed.
 		l.settlements = append(l.settlements, pendingSettlement{
-			tenantID: a.TenantID, row: Settlement{Outcome: Cancelled}.row(a.ID), done: make(chan struct{}),
+			tenantID: a.TenantID, holder: a.Caller.holder(), row: Settlement{Outcome: Cancelled, Reason: w.whyLeft()}.row(a.ID), done: make(chan struct{}),
 		})
 	case w.decided:
 	case v.Kind == verdictAdmitted:
-		tenantLine.remove(w)
-		tenantLine.round = max(tenantLine.round, w.round)
-		w.decide(&Ticket{
-			BudgetCap: int(v.OutputCap), Buckets: v.buckets(), Lease: self.lease,
-			ledger: l, id: a.ID, tenantID: a.TenantID,
+		l.lines[a.TenantID].leave(w, &Ticket{
+			BudgetCap: int(v.OutputCap.Int64), Buckets: v.buckets(), Lease: l.leaseLocked(a.ID, self),
+			ledger: l, id: a.ID, tenantID: a.TenantID, holder: a.Caller.holder(),
 		}, nil)
-	case v.Kind == string(Busy) && time.Duration(v.WaitNS) < w.deadline.Sub(now):
-		return true
-	default:
-		l.leaveLocked(w, v.refusal(time.Duration(v.WaitNS)))
+	case v.Kind == string(Barred):
+		// So are the caller's other requests, except perhaps those that came after the verdict was asked for.
+		for _, other := range slices.Clone(w.queue.waiters) {
+			if other == w || other.arrived.Before(l.committing) {
+				l.leaveLocked(other, v.refusal(a.Caller, 0))
+			}
+		}
+	case v.Kind != string(Busy) || time.Duration(v.WaitNS) >= w.deadline.Sub(now):
+		l.leaveLocked(w, v.refusal(a.Caller, time.Duration(v.WaitNS)))
 	}
-	return false
 }
 
 // fail turns away waiters whose admission could not be committed.

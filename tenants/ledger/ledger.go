@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -27,20 +29,24 @@ type Config struct {
 
 // Ledger is one node's way into the shared ledger.
 type Ledger struct {
-	config  Config
-	log     *slog.Logger
-	pool    *pgxpool.Pool
-	commits *pgxpool.Pool // one connection each, so that a busy pool delays neither
-	beats   *pgxpool.Pool
-	node    *node
-	wake    chan struct{}
-	stop    context.CancelFunc
-	workers sync.WaitGroup
+	config     Config
+	log        *slog.Logger
+	pool       *pgxpool.Pool
+	commits    *pgxpool.Pool // one connection each, so that a busy pool delays neither
+	beats      *pgxpool.Pool
+	node       *node
+	wake       chan struct{}
+	cancelNews chan struct{}
+	stop       context.CancelFunc
+	workers    sync.WaitGroup
 
 	mu          sync.Mutex
 	lines       map[int64]*line
 	settlements []pendingSettlement
+	running     map[uuid.UUID]context.CancelCauseFunc // ends the lease of each ticket that is out
+	cancelled   map[uuid.UUID]Cancellation            // as last read
 	refusals    map[refusalKey]int64
+	refusalsDue time.Time // zero while there are none
 	flushes     []chan struct{}
 	committing  time.Time // when the commit under way began; zero between commits
 }
@@ -59,10 +65,12 @@ func Open(ctx context.Context, pool *pgxpool.Pool, bus *postgres.Bus, log *slog.
 	config.Patience = cmp.Or(config.Patience, postgres.Patience)
 	l := &Ledger{
 		config: config, log: log, pool: pool,
-		node:     &node{},
-		wake:     make(chan struct{}, 1),
-		lines:    map[int64]*line{},
-		refusals: map[refusalKey]int64{},
+		node:       &node{},
+		wake:       make(chan struct{}, 1),
+		cancelNews: make(chan struct{}, 1),
+		running:    map[uuid.UUID]context.CancelCauseFunc{},
+		lines:      map[int64]*line{},
+		refusals:   map[refusalKey]int64{},
 	}
 	if err := l.node.renew(ctx, pool, nil); err != nil {
 		return nil, err
@@ -75,11 +83,8 @@ func Open(ctx context.Context, pool *pgxpool.Pool, bus *postgres.Bus, log *slog.
 		l.commits.Close()
 		return nil, err
 	}
-	bus.Subscribe("sluice_slot_freed", func(payload string) {
-		if tenantID, err := strconv.ParseInt(payload, 10, 64); err == nil {
-			l.retryLine(tenantID)
-		}
-	})
+	bus.Subscribe("sluice_slot_freed", l.slotFreed)
+	bus.Subscribe("sluice_cancelled", func(string) { signal(l.cancelNews) })
 
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = stop
@@ -125,9 +130,15 @@ func (l *Ledger) Flush(ctx context.Context) error {
 }
 
 // CountRefusal adds to a tenant's count of requests that were turned away. Refusals get no
-// row each, so that a flood of them costs the database almost nothing.
+// row each, and go to Postgres once a second, so that a flood of them costs the database almost nothing.
 func (l *Ledger) CountRefusal(tenantID int64, caller Caller, model, reason string) {
-	l.enqueue(func() { l.refusals[refusalKey{tenantID, caller, model, reason}]++ })
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.refusals[refusalKey{tenantID, caller, model, reason}]++
+	if l.refusalsDue.IsZero() {
+		l.refusalsDue = time.Now().Add(countRefusalsEvery)
+		signal(l.wake)
+	}
 }
 
 // Waiting is the number of requests in this node's lines.
@@ -136,15 +147,19 @@ func (l *Ledger) Waiting() int {
 	defer l.mu.Unlock()
 	total := 0
 	for _, line := range l.lines {
-		total += len(line.waiters)
+		total += line.length
 	}
 	return total
 }
 
-func (l *Ledger) retryLine(tenantID int64) {
+// slotFreed hears that another node has settled a request on a meter for which some node is waiting.
+func (l *Ledger) slotFreed(payload string) {
+	tenant, holder, _ := strings.Cut(payload, " ")
+	tenantID, _ := strconv.ParseInt(tenant, 10, 64)
+	holderID, _ := uuid.Parse(holder)
 	l.enqueue(func() {
 		if line := l.lines[tenantID]; line != nil {
-			line.nudged = true
+			line.freed(holderID)
 		}
 	})
 }
@@ -154,8 +169,12 @@ func (l *Ledger) enqueue(change func()) {
 	l.mu.Lock()
 	change()
 	l.mu.Unlock()
+	signal(l.wake)
+}
+
+func signal(news chan<- struct{}) {
 	select {
-	case l.wake <- struct{}{}:
+	case news <- struct{}{}:
 	default:
 	}
 }

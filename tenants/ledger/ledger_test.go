@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"sluice/internal/money"
@@ -69,10 +70,22 @@ func (b *books) node(wrap func(net.Conn) net.Conn) *Ledger {
 	return l
 }
 
+// tenant makes a tenant with these limits, given as SQL assignments.
 func (b *books) tenant(limits string) (id int64) {
-	must(b.t, b.pool.QueryRow(b.t.Context(), `INSERT INTO tenants (slug, name, requests_per_minute) VALUES (gen_random_uuid(), '', NULL) RETURNING id`).Scan(&id))
-	b.exec(fmt.Sprintf(`UPDATE tenants SET %s WHERE id = %d`, limits, id))
+	must(b.t, b.pool.QueryRow(b.t.Context(), `INSERT INTO tenants (slug, name) VALUES (gen_random_uuid(), '') RETURNING id`).Scan(&id))
+	b.limit(id, WholeTenant, limits)
 	return id
+}
+
+// limit replaces a holder's limits with these, given as SQL assignments.
+func (b *books) limit(tenant int64, holder uuid.UUID, limits string) {
+	must(b.t, pgx.BeginFunc(b.t.Context(), b.pool, func(tx pgx.Tx) error {
+		if err := SetAllowances(b.t.Context(), tx, []Allowance{{TenantID: tenant, Holder: holder}}); err != nil || limits == "" {
+			return err
+		}
+		_, err := tx.Exec(b.t.Context(), `UPDATE allowances SET `+limits+` WHERE tenant_id = $1 AND holder = $2`, tenant, holder)
+		return err
+	}))
 }
 
 func (b *books) exec(sql string) {
@@ -225,7 +238,7 @@ func TestABudgetIsKeyedByItsPeriod(t *testing.T) {
 	story += spend() + spend()
 	b.exec(`UPDATE meters SET day = day - 1`)
 	story += spend()
-	b.exec(`UPDATE meters SET month = month - 1`)
+	b.exec(`UPDATE meters SET day = day - 1, month = month - 1`)
 	if story += spend(); story != "ok daily_tokens ok monthly_usd monthly_usd ok " {
 		t.Errorf("got %s", story)
 	}

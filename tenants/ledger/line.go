@@ -1,9 +1,13 @@
 package ledger
 
 import (
+	"errors"
 	"slices"
-	"sort"
 	"time"
+
+	"github.com/google/uuid"
+
+	"sluice/internal/postgres"
 )
 
 const (
@@ -11,12 +15,8 @@ const (
 	maxLineLength = 4096
 	maxLineBytes  = 256 << 20
 
-	// maxOffer is the most that one tenant puts into one group.
-	maxOffer = 256
-	// blockedOffer is one request to take a freed slot, and one to learn that the line must wait again.
-	blockedOffer = 2
-	// retryLineEvery keeps a line's turn among nodes, and notices changed limits.
-	retryLineEvery = 250 * time.Millisecond
+	// rollCallEvery is how often each caller's first request goes to Postgres, however far back it stands, to learn if it is barred.
+	rollCallEvery = 400 * time.Millisecond
 )
 
 // waiter is a request on its way to admission. The Ledger's lock guards it.
@@ -24,7 +24,7 @@ type waiter struct {
 	admission *Admission
 	arrived   time.Time
 	deadline  time.Time
-	round     int
+	queue     *queue
 	offered   bool // it is in the group being committed
 
 	decided bool
@@ -38,126 +38,233 @@ func (w *waiter) decide(ticket *Ticket, err error) {
 	close(w.done)
 }
 
-// line is one tenant's waiters on this node. Each round holds one request of each caller,
-// so a key that floods the line waits behind itself.
-type line struct {
-	waiters []*waiter // by round, then by arrival
-	callers map[Caller]callerTurns
-	round   int // of the last request admitted
-	bytes   int
-
-	blocked   *verdict // why the front is waiting; nil while requests go straight in
-	blockedAt time.Time
-	nudged    bool // something was freed since the front last asked
-	offer     int
+// whyLeft is the reason on the row of a request that was admitted just after it gave up.
+func (w *waiter) whyLeft() string {
+	if errors.Is(w.err, postgres.ErrAway) {
+		return "database_unavailable"
+	}
+	return "caller_left"
 }
 
-type callerTurns struct{ waiting, lastRound int }
+// queue is one key's or person's waiters, in order of arrival.
+type queue struct {
+	gate
+	waiters []*waiter
+}
 
-func newLine() *line { return &line{callers: map[Caller]callerTurns{}, offer: maxOffer} }
+// held reports whether the queue waits for its caller's own limits. It then stands aside from the tenant's gate.
+func (q *queue) held() bool { return q.blocked != nil }
 
-// join adds w, unless the line is blocked and w could not get to the front in time.
+// line is one tenant's waiters on this node. Its queues take turns, so a key that floods the line waits behind itself.
+type line struct {
+	gate
+	queues     []*queue // none is empty, and the first has the next turn
+	byHolder   map[uuid.UUID]*queue
+	length     int
+	bytes      int
+	rollCalled time.Time
+}
+
+func newLine(now time.Time) *line {
+	return &line{gate: gate{offer: maxOffer}, byHolder: map[uuid.UUID]*queue{}, rollCalled: now}
+}
+
+// join adds w, unless it would be behind a blocked gate and could not get through in time.
 func (l *line) join(w *waiter, now time.Time) {
-	turns := l.callers[w.admission.Caller]
-	w.round = max(l.round, turns.lastRound) + 1
-	place := sort.Search(len(l.waiters), func(i int) bool { return l.waiters[i].round > w.round })
-	if l.blocked != nil && len(l.waiters) > 0 {
-		// A caller with nothing in line gets in regardless, or a flooding key would shut it out.
-		full := turns.waiting > 0 && (len(l.waiters) >= maxLineLength || l.bytes+w.admission.Bytes > maxLineBytes)
-		if full || l.expectedWait(place, now) >= w.deadline.Sub(now) {
-			w.decide(nil, l.refusal(place, now))
+	holder := w.admission.Caller.holder()
+	q := l.byHolder[holder]
+	if q == nil {
+		q = &queue{}
+	}
+	if l.blocked != nil && l.unheld() == 0 {
+		l.open()
+	}
+	if g := l.gateOf(q); g.blocked != nil {
+		if place := l.place(q, len(q.waiters)); l.fullFor(q, w) || g.tooLate(w, place, now) {
+			w.decide(nil, g.refusal(w, place, now))
 			return
 		}
 	}
-	if len(l.waiters) == 0 {
-		l.blocked, l.offer = nil, maxOffer
+	if len(q.waiters) == 0 {
+		l.queues, l.byHolder[holder] = append(l.queues, q), q
 	}
-	l.waiters = slices.Insert(l.waiters, place, w)
-	l.callers[w.admission.Caller] = callerTurns{waiting: turns.waiting + 1, lastRound: w.round}
+	w.queue, q.waiters = q, append(q.waiters, w)
+	l.length++
 	l.bytes += w.admission.Bytes
 }
 
-func (l *line) remove(w *waiter) {
-	if place := slices.Index(l.waiters, w); place == 0 {
-		l.waiters[0] = nil
-		l.waiters = l.waiters[1:]
-	} else {
-		l.waiters = slices.Delete(l.waiters, place, place+1)
+// fullFor lets in a caller with nothing in line regardless, or a flooding key would shut it out.
+// Callers that are held by their own limits leave half of the line to the others.
+func (l *line) fullFor(q *queue, w *waiter) bool {
+	length, bytes := maxLineLength, maxLineBytes
+	if q.held() {
+		length, bytes = length/2, bytes/2
 	}
+	return len(q.waiters) > 0 && (l.length >= length || l.bytes+w.admission.Bytes > bytes)
+}
+
+// leave takes w out of the line with its answer. An admission uses up its queue's turn.
+func (l *line) leave(w *waiter, ticket *Ticket, err error) {
+	q := w.queue
+	q.waiters = without(q.waiters, w)
+	l.length--
 	l.bytes -= w.admission.Bytes
-	turns := l.callers[w.admission.Caller]
-	turns.waiting--
-	if w.round == turns.lastRound {
-		turns.lastRound--
+	if len(q.waiters) == 0 {
+		l.queues = without(l.queues, q)
+		delete(l.byHolder, w.admission.Caller.holder())
+	} else if ticket != nil {
+		l.queues = append(without(l.queues, q), q)
 	}
-	if turns.waiting == 0 {
-		delete(l.callers, w.admission.Caller)
-	} else {
-		l.callers[w.admission.Caller] = turns
-	}
+	w.decide(ticket, err)
 }
 
-// expectedWait is the least that a request at this place in a blocked line will wait.
-func (l *line) expectedWait(place int, now time.Time) time.Duration {
-	wait := time.Duration(l.blocked.WaitNS) - now.Sub(l.blockedAt)
-	switch l.blocked.Reason {
-	case "requests_per_minute":
-		wait += time.Duration(place) * time.Minute / time.Duration(l.blocked.LimitValue)
-	case "tokens_per_minute":
-		// The front's wait says nothing about a smaller request that goes ahead of it.
-		if place == 0 {
-			return 0
+// without is quick for the first item, which is the one that usually goes.
+func without[T any](items []*T, item *T) []*T {
+	place := slices.Index(items, item)
+	if place == 0 {
+		items[0] = nil
+		return items[1:]
+	}
+	return slices.Delete(items, place, place+1)
+}
+
+func (l *line) gateOf(q *queue) *gate {
+	if q.held() {
+		return &q.gate
+	}
+	return &l.gate
+}
+
+// unheld counts the waiters that are not held by their callers' limits.
+func (l *line) unheld() (count int) {
+	for _, q := range l.queues {
+		if !q.held() {
+			count += len(q.waiters)
 		}
-	default:
-		return 0
 	}
-	return max(wait, 0)
+	return count
 }
 
-func (l *line) refusal(place int, now time.Time) *Refusal {
-	return l.blocked.refusal(l.expectedWait(place, now))
+// place is how many requests would pass the gate before the one at this depth in q.
+func (l *line) place(q *queue, depth int) int {
+	if q.held() {
+		return depth
+	}
+	place, turns := 0, depth+1
+	for _, other := range l.queues {
+		if other == q {
+			turns = depth
+		}
+		if !other.held() {
+			place += min(len(other.waiters), turns)
+		}
+	}
+	return place
 }
 
-// dueAt is when the front should next go to Postgres.
-func (l *line) dueAt() time.Time {
-	switch {
-	case l.blocked == nil || l.nudged:
-		return time.Time{}
-	case l.blocked.WaitNS > 0:
-		return l.blockedAt.Add(min(time.Duration(l.blocked.WaitNS), retryLineEvery))
-	default:
-		return l.blockedAt.Add(retryLineEvery)
+// walk visits the waiters in the order of their turns. It skips the rest of a queue once visit returns false.
+func (l *line) walk(visit func(w *waiter, depth int) bool) {
+	for depth, queues := 0, slices.Clone(l.queues); len(queues) > 0; depth++ {
+		queues = slices.DeleteFunc(queues, func(q *queue) bool { return depth == len(q.waiters) || !visit(q.waiters[depth], depth) })
 	}
 }
 
-// front marks the next waiters as offered and appends them to offered.
-func (l *line) front(offered []*waiter) []*waiter {
-	for _, w := range l.waiters[:min(l.offer, len(l.waiters))] {
-		w.offered = true
-		offered = append(offered, w)
+// freed tells the gates that a request of this holder has ended.
+func (l *line) freed(holder uuid.UUID) {
+	l.nudge()
+	if q := l.byHolder[holder]; q != nil {
+		q.nudge()
 	}
+}
+
+// nextDue is when some of a line that is not empty should next go to Postgres.
+func (l *line) nextDue() time.Time {
+	due := l.gateOf(l.queues[0]).dueAt()
+	for _, q := range l.queues[1:] {
+		if at := l.gateOf(q).dueAt(); at.Before(due) {
+			due = at
+		}
+	}
+	return due
+}
+
+// front marks the next waiters as offered and appends them to offered. The front of the tenant's
+// gate goes whenever a held queue does, so that the queue cannot overtake it.
+func (l *line) front(offered []*waiter, now time.Time) []*waiter {
+	room, rollCall := l.offer, now.Sub(l.rollCalled) >= rollCallEvery
+	l.walk(func(w *waiter, depth int) bool {
+		if q := w.queue; q.held() {
+			w.offered = depth < q.offer && !q.dueAt().After(now)
+		} else {
+			w.offered = room > 0 || rollCall && depth == 0
+			room--
+		}
+		if w.offered {
+			offered = append(offered, w)
+		}
+		return w.offered
+	})
 	l.nudged = false
+	for _, q := range l.queues {
+		q.nudged = false
+	}
+	if rollCall {
+		l.rollCalled = now
+	}
 	return offered
 }
 
-// unblock records that all who were offered got an answer. The line asks again at once, for twice as many.
-func (l *line) unblock() {
-	l.nudged, l.offer = true, min(2*l.offer, maxOffer)
-	if l.offer >= len(l.waiters) {
-		l.blocked = nil
+// hear sets the gates by the verdicts on those who were offered, once all but the ones who must wait have left.
+func (l *line) hear(offered []*waiter, verdicts []verdict, now time.Time) {
+	var tenantSays *verdict
+	for i, w := range offered {
+		q, v := w.queue, &verdicts[i]
+		if !w.decided && !v.OfCaller && tenantSays == nil {
+			tenantSays = v.forOthers()
+		}
+		// A queue's gate goes by the first of it that still waits.
+		switch {
+		case len(q.waiters) == 0 || q.waiters[0] != w:
+		case v.OfCaller:
+			q.block(v, now)
+		default:
+			q.open()
+		}
 	}
+	for _, w := range offered {
+		if q := w.queue; q.held() && q.blockedAt.Before(now) && !q.nudged {
+			q.widen(len(q.waiters))
+		}
+	}
+	if tenantSays != nil {
+		l.block(tenantSays, now)
+	} else {
+		l.widen(l.unheld())
+	}
+	l.refuseTheLate(now)
 }
 
-// block records that the front must wait, and refuses those who cannot wait that long.
-func (l *line) block(v verdict, now time.Time) {
-	l.blocked, l.blockedAt, l.offer = &v, now, blockedOffer
-	for place := 0; place < len(l.waiters); {
-		if w := l.waiters[place]; !w.offered && l.expectedWait(place, now) >= w.deadline.Sub(now) {
-			refusal := l.refusal(place, now)
-			l.remove(w)
-			w.decide(nil, refusal)
-		} else {
-			place++
+// refuseTheLate turns away those behind a gate that has just been blocked for longer than they can wait.
+func (l *line) refuseTheLate(now time.Time) {
+	type late struct {
+		*waiter
+		refusal *Refusal
+	}
+	var refused []late
+	places := map[*gate]int{}
+	l.walk(func(w *waiter, _ int) bool {
+		g := l.gateOf(w.queue)
+		if g.blocked == nil || g.blockedAt.Before(now) {
+			return false
 		}
+		if !w.offered && g.tooLate(w, places[g], now) {
+			refused = append(refused, late{w, g.refusal(w, places[g], now)})
+		} else {
+			places[g]++
+		}
+		return true
+	})
+	for _, w := range refused {
+		l.leave(w.waiter, nil, w.refusal)
 	}
 }

@@ -16,7 +16,11 @@ import (
 // ErrWrittenOff means that other nodes took this one for dead, and settled its requests.
 var ErrWrittenOff = errors.New("this node lost touch with the database for too long")
 
-const heartbeatTimeout = 3 * time.Second
+const (
+	heartbeatTimeout = 3 * time.Second
+	// nodeLost is the reason on a request that was settled for a node that had stopped.
+	nodeLost = "node_lost"
+)
 
 // identity is one life of a node, from registering to being written off.
 type identity struct {
@@ -62,7 +66,7 @@ func (n *node) retire(ctx context.Context, db *pgxpool.Pool) error {
 	return nil
 }
 
-// keepAlive heartbeats, and clears up after nodes that have stopped.
+// keepAlive heartbeats, heeds cancellations, and clears up after nodes that have stopped.
 func (l *Ledger) keepAlive(ctx context.Context) {
 	ticker := time.NewTicker(l.config.Heartbeat)
 	defer ticker.Stop()
@@ -70,6 +74,9 @@ func (l *Ledger) keepAlive(ctx context.Context) {
 	for {
 		select {
 		case <-ticker.C:
+		case <-l.cancelNews:
+			l.heedCancellations(ctx)
+			continue
 		case <-ctx.Done():
 			return
 		}
@@ -89,6 +96,7 @@ func (l *Ledger) keepAlive(ctx context.Context) {
 			connectedSince = now
 		}
 		lastBeat, away = now, false
+		l.heedCancellations(ctx)
 		if err := l.clearUp(ctx, now.Sub(connectedSince) >= l.config.WriteOffAfter); err != nil && ctx.Err() == nil {
 			l.log.Warn("cannot clear up after stopped nodes", "error", err)
 		}
@@ -120,15 +128,15 @@ func (l *Ledger) clearUp(ctx context.Context, mayWriteOff bool) error {
 		return err
 	}
 
-	const orphaned = `SELECT id, tenant_id, prompt_tokens, prompt_cost FROM open_requests WHERE node_id = ANY ($1)`
+	const orphaned = `SELECT id, tenant_id, coalesce(key_id, person_id), prompt_tokens, prompt_cost FROM open_requests WHERE node_id = ANY ($1)`
 	rows, _ := l.beats.Query(ctx, orphaned, stopped)
 	orphans, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (pendingSettlement, error) {
 		// What was generated died with the node; the prompt is all that is known to have been used.
-		settlement := Settlement{Outcome: Interrupted, UsageEstimated: true, Sent: true}
-		var id uuid.UUID
+		settlement := Settlement{Outcome: Interrupted, Reason: nodeLost, UsageEstimated: true, Sent: true}
+		var id, holder uuid.UUID
 		var tenantID int64
-		err := row.Scan(&id, &tenantID, &settlement.PromptTokens, &settlement.Cost)
-		return pendingSettlement{tenantID: tenantID, row: settlement.row(id), done: make(chan struct{})}, err
+		err := row.Scan(&id, &tenantID, &holder, &settlement.PromptTokens, &settlement.Cost)
+		return pendingSettlement{tenantID: tenantID, holder: holder, row: settlement.row(id), done: make(chan struct{})}, err
 	})
 	if err != nil {
 		return err

@@ -61,13 +61,21 @@ type refusalRow struct {
 }
 
 type verdict struct {
-	Kind             string
-	Reason           string
-	LimitValue       int64
-	WaitNS           int64
-	OutputCap        int64
-	RequestsFullInNS int64
-	TokensFullInNS   int64
+	Kind       string
+	Reason     string
+	LimitValue int64
+	WaitNS     int64
+	OutputCap  pgtype.Int8
+	OfCaller   bool
+	Readings   []reading
+}
+
+type reading struct {
+	OfCaller          bool
+	RequestsPerMinute pgtype.Int8
+	RequestsFullInNS  int64
+	TokensPerMinute   pgtype.Int8
+	TokensFullInNS    int64
 }
 
 const (

@@ -20,7 +20,7 @@ type Outcome string
 // The outcomes.
 const (
 	Success        Outcome = "success"
-	Cancelled      Outcome = "cancelled"       // the caller left
+	Cancelled      Outcome = "cancelled"       // the caller left, or someone cancelled it
 	Interrupted    Outcome = "interrupted"     // the answer was cut off, or the node stopped
 	Stalled        Outcome = "stalled"         // the provider went silent
 	RateLimited    Outcome = "rate_limited"    // by the provider
@@ -54,21 +54,24 @@ type Settlement struct {
 	Evidence []byte
 }
 
-// Ticket is an admitted request's hold on its tenant's limits.
+// Ticket is an admitted request's hold on its limits.
 type Ticket struct {
 	// BudgetCap is the most output for each choice that the budgets have reserved; 0 if there are none.
 	BudgetCap int
 	Buckets   Buckets
-	// Lease ends with [ErrWrittenOff] if other nodes give this one up for dead and settle the request.
+	// Lease ends when the request must stop: with a [Cancellation], or with [ErrWrittenOff]
+	// if other nodes give this one up for dead and settle the request.
 	Lease context.Context
 
 	ledger   *Ledger
 	id       uuid.UUID
 	tenantID int64
+	holder   uuid.UUID
 }
 
 type pendingSettlement struct {
 	tenantID int64
+	holder   uuid.UUID
 	row      settlementRow
 	done     chan struct{}
 }
@@ -76,8 +79,11 @@ type pendingSettlement struct {
 // Settle records the request and gives back what it held. It returns once that is committed;
 // if the database is away it returns after two seconds, and the commit follows.
 func (t *Ticket) Settle(settlement Settlement) {
-	pending := pendingSettlement{tenantID: t.tenantID, row: settlement.row(t.id), done: make(chan struct{})}
-	t.ledger.enqueue(func() { t.ledger.settlements = append(t.ledger.settlements, pending) })
+	pending := pendingSettlement{tenantID: t.tenantID, holder: t.holder, row: settlement.row(t.id), done: make(chan struct{})}
+	t.ledger.enqueue(func() {
+		t.ledger.endLeaseLocked(t.id)
+		t.ledger.settlements = append(t.ledger.settlements, pending)
+	})
 	select {
 	case <-pending.done:
 	case <-time.After(settlePatience):
@@ -85,7 +91,7 @@ func (t *Ticket) Settle(settlement Settlement) {
 }
 
 // RaiseReservation reserves total in all, for a dearer model than the one admitted.
-// It reports false if the tenant's budgets have no room for that.
+// It reports false if a budget has no room for that.
 func (t *Ticket) RaiseReservation(ctx context.Context, total money.Amount) (raised bool, err error) {
 	err = postgres.Patiently(ctx, func(ctx context.Context) error {
 		return t.ledger.pool.QueryRow(ctx, `SELECT raise_reservation($1, $2, $3)`, t.id, t.tenantID, int64(total)).Scan(&raised)

@@ -1,0 +1,88 @@
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+
+	"sluice/internal/money"
+	"sluice/tenants/ledger"
+)
+
+// withheld is the answer to a sound request that an administrator has ruled out.
+func withheld(reason, message string) *problem {
+	return &problem{status: fiber.StatusForbidden, Type: "permission_error", Code: reason, Reason: reason, Source: sourceTenant, Message: message}
+}
+
+func explainBarred(reason string) *problem {
+	switch reason {
+	case ledger.KeyRevoked:
+		return unauthenticated(reason, "The API key has been revoked.")
+	case ledger.KeyExpired:
+		return unauthenticated(reason, "The API key has expired.")
+	case ledger.PersonRemoved:
+		return unauthenticated("signed_out", "You are signed out.")
+	case ledger.KeySuspended:
+		return withheld(reason, "This key is suspended. An administrator can resume it.")
+	case ledger.PersonSuspended:
+		return withheld(reason, "Your account is suspended. An administrator can resume it.")
+	default:
+		return withheld(reason, "This tenant is suspended. An operator can resume it.")
+	}
+}
+
+// limitHolder is how a sentence speaks of whoever has a limit.
+type limitHolder struct{ subject, object, is, has, its string }
+
+func holderOf(scope ledger.Scope, tenant string) limitHolder {
+	switch scope {
+	case ledger.KeyScope:
+		return limitHolder{"This key", "this key", "is", "has", "its"}
+	case ledger.PersonScope:
+		return limitHolder{"You", "yours", "are", "have", "your"}
+	default:
+		return limitHolder{tenant, tenant, "is", "has", "its"}
+	}
+}
+
+func explainRefusal(r *ledger.Refusal, tenant string) *problem {
+	who := holderOf(r.Scope, tenant)
+	budget := strings.TrimSuffix(r.Limit, "_tokens") + fmt.Sprintf(" budget of %d tokens", r.Value)
+	if period, inMoney := strings.CutSuffix(r.Limit, "_usd"); inMoney {
+		budget = fmt.Sprintf("%s budget of $%s", period, money.Amount(r.Value))
+	}
+	wait := cmp.Or(r.RetryAfter, time.Second)
+	p := tooManyRequests(sourceTenant, "", wait)
+
+	switch {
+	case r.Kind == ledger.Blocked:
+		p.Message, p.Retryable, p.RetryAfterMS = fmt.Sprintf("%s %s blocked: %s limit %s is 0.", who.subject, who.is, who.its, r.Limit), false, nil
+	case r.Kind == ledger.Unpriced:
+		p = badRequest(fiber.StatusForbidden, "unpriced_model", fmt.Sprintf(
+			"%s %s a %s, and this model has no price to charge to it. An operator can set its price in the policy file.", who.subject, who.has, budget))
+		p.Source = sourceTenant
+	case r.Kind == ledger.Spent:
+		p.Type, p.Code, p.Retryable = "insufficient_quota", "insufficient_quota", false
+		p.Message = fmt.Sprintf("%s %s too little left of %s %s for this request. It resets in %s.", who.subject, who.has, who.its, budget, inWords(wait))
+		if r.Value == 0 {
+			p.Message, p.RetryAfterMS = fmt.Sprintf("%s %s blocked by a %s.", who.subject, who.is, budget), nil
+		}
+	case r.Limit == "concurrent_streams" && r.Value == 1:
+		p.Message = fmt.Sprintf("%s %s using %s only concurrent stream. Try again in a moment.", who.subject, who.is, who.its)
+	case r.Limit == "concurrent_streams":
+		p.Message = fmt.Sprintf("%s %s using all %d of %s concurrent streams. Try again in a moment.", who.subject, who.is, r.Value, who.its)
+	case strings.HasSuffix(r.Limit, "_per_minute"):
+		unit := strings.TrimSuffix(r.Limit, "s_per_minute")
+		if r.Value > 1 {
+			unit += "s"
+		}
+		p.Message = fmt.Sprintf("%s %s reached %s limit of %d %s a minute. Try again in %s.", who.subject, who.has, who.its, r.Value, unit, inWords(wait))
+	default:
+		p.Message = fmt.Sprintf("Running requests of %s have reserved the rest of %s %s. Try again in a moment.", who.object, who.its, budget)
+	}
+	p.LimitScope = r.Scope
+	return p
+}

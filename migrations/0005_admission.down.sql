@@ -1,0 +1,2 @@
+DROP FUNCTION admit_requests, outweighs, judge, budget_verdict, affordable_output;
+DROP TYPE admission;

@@ -1,0 +1,2 @@
+DROP FUNCTION commit_group, settle_requests;
+DROP TYPE refusal_count, settlement;

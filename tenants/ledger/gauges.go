@@ -1,0 +1,45 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"sluice/internal/postgres"
+)
+
+// Gauge is how much of one limit is in use. For daily_usd and monthly_usd the figures are money.Amount units.
+type Gauge struct {
+	Holder uuid.UUID
+	Limit  string
+	// Used exceeds Value when a bucket is in debt, or a limit was lowered. Only budgets have anything Reserved.
+	Value, Used, Reserved int64
+	// ResetsAt is when a budget's period ends, or a bucket will be full. It is zero for streams.
+	ResetsAt time.Time
+}
+
+// Gauges reads each stream, rate and budget limit that is in force for the whole tenant, its OwnLimits
+// and, unless caller is uuid.Nil, that key or person. They come in that order, and then by name.
+func (l *Ledger) Gauges(ctx context.Context, tenantID int64, caller uuid.UUID) (gauges []Gauge, err error) {
+	const q = `
+		SELECT holder, g.* FROM (SELECT DISTINCT unnest(holders_over($2)) AS holder) h, standing($1, holder, now()), gauges(allowance, meter, now()) g
+		ORDER BY holder, g.name`
+	err = postgres.Patiently(ctx, func(ctx context.Context) (err error) {
+		rows, _ := l.pool.Query(ctx, q, tenantID, caller)
+		gauges, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g Gauge, err error) {
+			var resetsAt pgtype.Timestamptz
+			err = row.Scan(&g.Holder, &g.Limit, &g.Value, &g.Used, &g.Reserved, &resetsAt)
+			g.ResetsAt = resetsAt.Time.UTC()
+			return g, err
+		})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read gauges: %w", err)
+	}
+	return gauges, nil
+}
