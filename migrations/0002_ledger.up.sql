@@ -99,7 +99,7 @@ CREATE TABLE nodes (
     -- The last commit and its answer, for a node that did not hear it.
     last_group    bigint NOT NULL DEFAULT 0,
     last_verdicts verdict[]
-) WITH (fillfactor = 10);
+) WITH (fillfactor = 10, toast_tuple_target = 8160); -- compressing the verdicts would cost more than judging them
 
 -- Open requests that their node is to end. It reads these when notified, and with each heartbeat.
 CREATE TABLE cancellations (

@@ -1,2 +1,2 @@
 DROP FUNCTION forget_tenant, cancel_requests, raise_reservation, lock_tenant, gauges, budgets, standing, meter_at, first_meter,
-    holders_over, utc_month, utc_day, bucket_after, unix_ns;
+    covers, holders_over, utc_month, utc_day, bucket_after, unix_ns;

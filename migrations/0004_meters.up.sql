@@ -20,6 +20,9 @@ RETURN date_trunc('month', moment AT TIME ZONE 'UTC')::date;
 CREATE FUNCTION holders_over(caller uuid) RETURNS uuid[] LANGUAGE sql IMMUTABLE
 RETURN ARRAY[whole_tenant(), own_limits(), caller];
 
+CREATE FUNCTION covers(holder uuid, caller uuid) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN holder <= own_limits() OR holder IS NOT DISTINCT FROM caller;
+
 -- The meter that a holder would have by now, if it had always had one.
 CREATE FUNCTION first_meter(tenant bigint, holder uuid, moment timestamptz) RETURNS meters LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -28,7 +31,7 @@ DECLARE
 BEGIN
     SELECT tenant, holder, count(*), coalesce(sum(reserved_tokens), 0), coalesce(sum(reserved_cost), 0), 0, 0
     INTO m.tenant_id, m.holder, m.open_streams, m.reserved_tokens, m.reserved_cost, m.requests_full_at, m.tokens_full_at
-    FROM open_requests WHERE tenant_id = tenant AND (caller IS NULL OR caller = coalesce(key_id, person_id));
+    FROM open_requests WHERE tenant_id = tenant AND covers(holder, coalesce(key_id, person_id));
     m.day := utc_day(moment);
     m.month := utc_month(moment);
     SELECT * INTO m.day_tokens, m.day_cost FROM used_since(tenant, caller, m.day);
@@ -128,7 +131,7 @@ CREATE FUNCTION cancel_requests(tenant bigint, holder uuid, why text) RETURNS bi
     SELECT lock_tenant(tenant);
     SELECT pg_notify('sluice_cancelled', '');
     WITH running AS (
-        SELECT node_id, id FROM open_requests WHERE tenant_id = tenant AND holder = ANY (holders_over(coalesce(key_id, person_id)))
+        SELECT node_id, id FROM open_requests WHERE tenant_id = tenant AND covers(holder, coalesce(key_id, person_id))
     ), asked AS (
         INSERT INTO cancellations SELECT node_id, id, why FROM running ON CONFLICT DO NOTHING
     )

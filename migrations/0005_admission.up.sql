@@ -29,7 +29,7 @@ RETURN CASE
     ELSE least(greatest(available - prompt, 0), 9000000000000000) * 1000 / unit END;
 
 -- Names the budget that cannot pay for a request: of those that waiting will not mend, the last to reset.
-CREATE FUNCTION budget_verdict(a admission, l allowances, m meters, now_ns bigint) RETURNS verdict LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION budget_verdict(a admission, l allowances, m meters, now_ns bigint) RETURNS verdict LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     RETURN (
         SELECT ROW(kind, name, allowed, CASE kind WHEN 'spent' THEN unix_ns(resets_at) - now_ns ELSE 0 END, NULL, NULL, NULL)::verdict
@@ -47,7 +47,7 @@ BEGIN
 END $$;
 
 -- What one holder's limits say to a request, as if nobody were ahead of it.
-CREATE FUNCTION judge(a admission, l allowances, m meters, now_ns bigint) RETURNS verdict LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION judge(a admission, l allowances, m meters, now_ns bigint) RETURNS verdict LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
     tokens_left bigint := least(l.daily_tokens - m.day_tokens, l.monthly_tokens - m.month_tokens) - m.reserved_tokens;
     money_left  bigint := least(l.daily_usd - m.day_cost, l.monthly_usd - m.month_cost) - m.reserved_cost;
@@ -88,36 +88,28 @@ DECLARE
 BEGIN
     RETURN CASE
         WHEN this.kind <> that.kind THEN array_position(by_gravity, this.kind) > array_position(by_gravity, that.kind)
-        WHEN this.kind = 'wait' AND this.of_caller AND that.wait_ns < patience_ns THEN true
+        WHEN this.kind = 'wait' AND this.of_caller <> that.of_caller AND greatest(this.wait_ns, that.wait_ns) < patience_ns THEN this.of_caller
         ELSE this.wait_ns > that.wait_ns END;
 END $$;
 
 -- Judges each admission in turn, and opens those that every meter lets in. A tenant's come in the order of its line.
-CREATE FUNCTION admit_requests(node bigint, locked bigint[], admissions admission[]) RETURNS verdict[] LANGUAGE plpgsql AS $$
+-- The four arrays from tenant_ids on have a place for each meter that the group needs.
+CREATE FUNCTION admit_requests(node bigint, moment timestamptz, admissions admission[],
+    tenant_ids bigint[], holders uuid[], limits allowances[], INOUT metered meters[], OUT verdicts verdict[]) LANGUAGE plpgsql AS $$
 DECLARE
     turn_lease CONSTANT bigint := 750000000;
     turn_poll  CONSTANT bigint := 20000000;
-    moment timestamptz := clock_timestamp();
     now_ns bigint := unix_ns(moment);
-    -- These have one place for each meter that the group needs. held is why a request of this group is waiting there.
-    tenant_ids bigint[]; holders uuid[]; limits allowances[]; metered meters[]; held verdict[];
-    verdicts verdict[] := '{}';
-    opened   open_requests[] := '{}';
+    held   verdict[]; -- at a meter's place, why a request of this group is waiting for it
+    opened open_requests[];
     a admission; m meters; said verdict; v verdict; readings reading[];
     places int[]; place int; deciding int;
     cap bigint; tokens bigint; cost bigint;
 BEGIN
-    SELECT array_agg(tenant_id), array_agg(holder), array_agg(allowance), array_agg(meter) INTO tenant_ids, holders, limits, metered
-    FROM (
-        SELECT * FROM (SELECT DISTINCT tenant_id, unnest(holders_over(coalesce(key_id, person_id))) AS holder
-            FROM unnest(admissions) WHERE tenant_id = ANY (locked)) needed, standing(tenant_id, holder, moment)
-        ORDER BY tenant_id, holder
-    ) loaded;
-
     FOREACH a IN ARRAY admissions LOOP
-        places := '{}'; readings := '{}'; deciding := NULL; cap := NULL;
+        places := '{}'; readings := NULL; deciding := NULL; cap := NULL;
         FOREACH place IN ARRAY coalesce(array_positions(tenant_ids, a.tenant_id), '{}') LOOP
-            CONTINUE WHEN holders[place] <> ALL (holders_over(coalesce(a.key_id, a.person_id, whole_tenant())));
+            CONTINUE WHEN NOT covers(holders[place], coalesce(a.key_id, a.person_id));
             places := places || place;
             m := metered[place];
             -- A request that would overfill a bucket takes all of it, and owes the rest at settlement.
@@ -138,9 +130,9 @@ BEGIN
         END LOOP;
 
         IF places = '{}' THEN
-            v := ROW('barred', 'tenant_suspended', 0, 0, NULL, false, NULL); -- it is being erased
+            v := ROW('barred', 'tenant_suspended', 0, 0, NULL, false, NULL)::verdict; -- it is being erased
         ELSIF deciding IS NULL THEN
-            v := ROW('admitted', '', 0, 0, CASE WHEN cap IS NOT NULL THEN least(cap, a.output_cap) END, false, NULL);
+            v := ROW('admitted', '', 0, 0, CASE WHEN cap IS NOT NULL THEN least(cap, a.output_cap) END, false, NULL)::verdict;
             tokens := least(cap, a.output_cap) * a.choices;
             cost := a.prompt_reserve + (tokens * coalesce(a.output_rate, 0) + 999) / 1000;
             opened := opened || ROW(a.id, node, a.tenant_id, a.key_id, a.person_id, moment, a.prompt_tokens,
@@ -175,11 +167,5 @@ BEGIN
         verdicts := verdicts || v;
     END LOOP;
 
-    MERGE INTO meters stored USING unnest(metered) n ON (stored.tenant_id, stored.holder) = (n.tenant_id, n.holder)
-    WHEN MATCHED THEN UPDATE SET (tenant_id, holder, open_streams, reserved_tokens, reserved_cost, requests_per_minute, requests_full_at,
-        tokens_per_minute, tokens_full_at, day, month, day_tokens, day_cost, month_tokens, month_cost,
-        turn_node, turn_since, turn_until, turn_limit, turn_reason) = ROW(n.*)
-    WHEN NOT MATCHED THEN INSERT VALUES (n.*);
     INSERT INTO open_requests SELECT * FROM unnest(opened);
-    RETURN verdicts;
 END $$;

@@ -23,73 +23,93 @@ CREATE TYPE settlement AS (
 CREATE TYPE refusal_count AS (tenant_id bigint, key_id uuid, person_id uuid, model text, reason text, refusals bigint);
 
 -- Settles each request that is still open, so a repeat or a rival settlement changes nothing.
-CREATE FUNCTION settle_requests(node bigint, settlements settlement[]) RETURNS void LANGUAGE plpgsql AS $$
+-- The three arrays from tenant_ids on have a place for each meter that the group needs.
+CREATE FUNCTION settle_requests(node bigint, moment timestamptz, settlements settlement[],
+    tenant_ids bigint[], holders uuid[], INOUT metered meters[]) LANGUAGE plpgsql AS $$
 DECLARE
-    moment     timestamptz := clock_timestamp();
-    now_ns     bigint := unix_ns(moment);
-    today      date := utc_day(moment);
-    this_month date := utc_month(moment);
-    this_hour  timestamptz := date_trunc('hour', moment, 'UTC');
-    notices    bigint;
+    now_ns    bigint := unix_ns(moment);
+    this_hour timestamptz := date_trunc('hour', moment, 'UTC');
+    ended record; m meters; place int;
 BEGIN
-    WITH closed AS (
-        DELETE FROM open_requests o USING unnest(settlements) s WHERE o.id = s.id
-        RETURNING s.*, o.tenant_id, o.key_id, o.person_id, o.admitted_at, o.workflow, o.requested_model,
-            o.paced_tokens, o.reserved_tokens, o.reserved_cost
-    ), recorded AS (
-        INSERT INTO requests
-        SELECT id, tenant_id, key_id, person_id, admitted_at, moment, prompt_tokens, completion_tokens,
-            cached_tokens, cache_write_tokens, reasoning_tokens, cost, abandoned_cost, first_token_ms, usage_estimated,
-            outcome, reason, workflow, requested_model, served_model, evidence::json
-        FROM closed
-    ), summed AS (
-        INSERT INTO fresh_usage
-        SELECT tenant_id, this_hour, key_id, person_id, coalesce(nullif(served_model, ''), requested_model), outcome, reason,
-            count(*), 0, sum(prompt_tokens), sum(completion_tokens), sum(cached_tokens), sum(cache_write_tokens),
-            sum(reasoning_tokens), sum(cost), sum(abandoned_cost), count(first_token_ms), coalesce(sum(first_token_ms), 0)
-        FROM closed GROUP BY 1, 3, 4, 5, 6, 7
-    ), freed AS (
-        UPDATE meters m SET
-            open_streams = m.open_streams - c.streams,
-            reserved_tokens = m.reserved_tokens - c.reserved_tokens,
-            reserved_cost = m.reserved_cost - c.reserved_cost,
-            requests_full_at = bucket_after(m.requests_full_at, now_ns, -c.unsent, m.requests_per_minute),
-            tokens_full_at = bucket_after(m.tokens_full_at, now_ns, c.tokens - c.paced_tokens, m.tokens_per_minute),
-            day = today,
-            day_tokens = c.tokens + CASE WHEN m.day = today THEN m.day_tokens ELSE 0 END,
-            day_cost = c.cost + CASE WHEN m.day = today THEN m.day_cost ELSE 0 END,
-            month = this_month,
-            month_tokens = c.tokens + CASE WHEN m.month = this_month THEN m.month_tokens ELSE 0 END,
-            month_cost = c.cost + CASE WHEN m.month = this_month THEN m.month_cost ELSE 0 END
-        FROM (
-            SELECT tenant_id, holder, count(*) AS streams, count(*) FILTER (WHERE NOT sent) AS unsent,
-                sum(prompt_tokens + completion_tokens)::bigint AS tokens, sum(cost)::bigint AS cost,
-                sum(paced_tokens)::bigint AS paced_tokens, sum(reserved_tokens)::bigint AS reserved_tokens,
-                sum(reserved_cost)::bigint AS reserved_cost
-            FROM closed, unnest(holders_over(coalesce(key_id, person_id))) holder GROUP BY tenant_id, holder
-        ) c
-        WHERE (m.tenant_id, m.holder) = (c.tenant_id, c.holder)
-        RETURNING m.tenant_id, m.holder, m.turn_node, m.turn_until
-    )
-    SELECT count(pg_notify('sluice_slot_freed', tenant_id || ' ' || holder)) INTO notices
-    FROM freed WHERE turn_node <> node AND turn_until > now_ns;
+    FOR ended IN
+        WITH closed AS (
+            DELETE FROM open_requests o USING unnest(settlements) s WHERE o.id = s.id
+            RETURNING s.*, o.tenant_id, o.key_id, o.person_id, o.admitted_at, o.workflow, o.requested_model,
+                o.paced_tokens, o.reserved_tokens, o.reserved_cost
+        ), recorded AS (
+            INSERT INTO requests
+            SELECT id, tenant_id, key_id, person_id, admitted_at, moment, prompt_tokens, completion_tokens,
+                cached_tokens, cache_write_tokens, reasoning_tokens, cost, abandoned_cost, first_token_ms, usage_estimated,
+                outcome, reason, workflow, requested_model, served_model, evidence::json
+            FROM closed
+        ), sums AS (
+            SELECT tenant_id, key_id, person_id, coalesce(nullif(served_model, ''), requested_model) AS model, outcome, reason,
+                count(*) AS requests, count(*) FILTER (WHERE NOT sent) AS unsent,
+                sum(prompt_tokens)::bigint AS prompt_tokens, sum(completion_tokens)::bigint AS completion_tokens,
+                sum(cached_tokens) AS cached_tokens, sum(cache_write_tokens) AS cache_write_tokens, sum(reasoning_tokens) AS reasoning_tokens,
+                sum(cost)::bigint AS cost, sum(abandoned_cost) AS abandoned_cost,
+                count(first_token_ms) AS first_tokens, coalesce(sum(first_token_ms), 0) AS first_token_ms,
+                sum(paced_tokens)::bigint AS paced_tokens, sum(reserved_tokens)::bigint AS reserved_tokens, sum(reserved_cost)::bigint AS reserved_cost
+            FROM closed GROUP BY 1, 2, 3, 4, 5, 6
+        ), reported AS (
+            INSERT INTO fresh_usage
+            SELECT tenant_id, this_hour, key_id, person_id, model, outcome, reason, requests, 0, prompt_tokens, completion_tokens,
+                cached_tokens, cache_write_tokens, reasoning_tokens, cost, abandoned_cost, first_tokens, first_token_ms
+            FROM sums
+        )
+        SELECT tenant_id, coalesce(key_id, person_id) AS caller, requests, unsent, prompt_tokens + completion_tokens AS tokens, cost,
+            paced_tokens, reserved_tokens, reserved_cost
+        FROM sums
+    LOOP
+        FOREACH place IN ARRAY coalesce(array_positions(tenant_ids, ended.tenant_id), '{}') LOOP
+            CONTINUE WHEN NOT covers(holders[place], ended.caller);
+            m := metered[place];
+            m.open_streams := m.open_streams - ended.requests;
+            m.reserved_tokens := m.reserved_tokens - ended.reserved_tokens;
+            m.reserved_cost := m.reserved_cost - ended.reserved_cost;
+            IF ended.unsent > 0 THEN
+                m.requests_full_at := bucket_after(m.requests_full_at, now_ns, -ended.unsent, m.requests_per_minute);
+            END IF;
+            m.tokens_full_at := bucket_after(m.tokens_full_at, now_ns, ended.tokens - ended.paced_tokens, m.tokens_per_minute);
+            m.day_tokens := m.day_tokens + ended.tokens;
+            m.day_cost := m.day_cost + ended.cost;
+            m.month_tokens := m.month_tokens + ended.tokens;
+            m.month_cost := m.month_cost + ended.cost;
+            metered[place] := m;
+            IF m.turn_node <> node AND m.turn_until > now_ns THEN
+                PERFORM pg_notify('sluice_slot_freed', m.tenant_id || ' ' || m.holder);
+            END IF;
+        END LOOP;
+    END LOOP;
 END $$;
 
-CREATE FUNCTION commit_group(node bigint, group_number bigint, tenant_ids bigint[],
+-- The node names, once each, the tenants and holders that its rows are under. Their meters are read once, and written once.
+CREATE FUNCTION commit_group(node bigint, group_number bigint, tenant_ids bigint[], holders uuid[],
     settlements settlement[], admissions admission[], refused refusal_count[])
 RETURNS verdict[] LANGUAGE plpgsql AS $$
 DECLARE
-    verdicts verdict[] := '{}';
     -- Every node locks in this order, so groups cannot deadlock. A tenant that was forgotten has no meter.
     locked bigint[] := ARRAY(
         SELECT tenant_id FROM meters WHERE tenant_id = ANY (tenant_ids) AND holder = whole_tenant() ORDER BY tenant_id FOR UPDATE);
+    moment timestamptz := clock_timestamp();
+    limits allowances[]; metered meters[]; verdicts verdict[]; admitted record;
 BEGIN
+    SELECT array_agg(tenant_id), array_agg(holder), array_agg(allowance), array_agg(meter) INTO tenant_ids, holders, limits, metered
+    FROM (SELECT unnest(tenant_ids), unnest(holders)) named (tenant_id, holder), standing(tenant_id, holder, moment) WHERE tenant_id = ANY (locked);
+
     IF cardinality(settlements) > 0 THEN
-        PERFORM settle_requests(node, settlements);
+        metered := settle_requests(node, moment, settlements, tenant_ids, holders, metered);
     END IF;
     IF cardinality(admissions) > 0 THEN
-        verdicts := admit_requests(node, locked, admissions);
+        admitted := admit_requests(node, moment, admissions, tenant_ids, holders, limits, metered);
+        metered := admitted.metered; verdicts := admitted.verdicts;
     END IF;
+    MERGE INTO meters stored USING unnest(metered) m ON (stored.tenant_id, stored.holder) = (m.tenant_id, m.holder)
+    WHEN MATCHED THEN UPDATE SET (tenant_id, holder, open_streams, reserved_tokens, reserved_cost, requests_per_minute, requests_full_at,
+        tokens_per_minute, tokens_full_at, day, month, day_tokens, day_cost, month_tokens, month_cost,
+        turn_node, turn_since, turn_until, turn_limit, turn_reason) = ROW(m.*)
+    WHEN NOT MATCHED THEN INSERT VALUES (m.*);
+
     IF cardinality(refused) > 0 THEN
         INSERT INTO fresh_usage (tenant_id, hour, key_id, person_id, model, outcome, reason, refused)
         SELECT r.tenant_id, date_trunc('hour', now(), 'UTC'), r.key_id, r.person_id, r.model, 'refused', r.reason, r.refusals

@@ -22,6 +22,12 @@ var (
 	OwnLimits = uuid.UUID{15: 1}
 )
 
+// owner is a holder within its tenant.
+type owner struct {
+	tenantID int64
+	holder   uuid.UUID
+}
+
 // The reasons for which a holder is barred.
 const (
 	TenantSuspended = "tenant_suspended"
@@ -57,10 +63,6 @@ type Allowance struct {
 // It makes no request wait, however long tx lasts. Of two transactions that set one holder at once the
 // second fails, so lock what the allowances are made from first.
 func SetAllowances(ctx context.Context, tx pgx.Tx, allowances []Allowance) error {
-	type owner struct {
-		tenantID int64
-		holder   uuid.UUID
-	}
 	timelines := map[owner][]Allowance{}
 	for _, a := range allowances {
 		timelines[owner{a.TenantID, a.Holder}] = append(timelines[owner{a.TenantID, a.Holder}], a)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -62,21 +61,13 @@ func (l *Ledger) send(ctx context.Context, g *group, self *identity) (verdicts [
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
 
-	tenantIDs := make([]int64, 0, g.size())
 	settlements := make([]settlementRow, len(g.settlements))
 	for i, s := range g.settlements {
-		settlements[i], tenantIDs = s.row, append(tenantIDs, s.tenantID)
+		settlements[i] = s.row
 	}
-	for _, a := range g.admissions {
-		tenantIDs = append(tenantIDs, a.TenantID)
-	}
-	for _, r := range g.refusals {
-		tenantIDs = append(tenantIDs, r.TenantID)
-	}
-	slices.Sort(tenantIDs)
-
-	const q = `SELECT commit_group($1, $2, $3, $4, $5, $6)`
-	err = l.commits.QueryRow(ctx, q, self.id, self.groups, slices.Compact(tenantIDs), settlements, g.admissions, g.refusals).Scan(&verdicts)
+	tenantIDs, holders := g.holders()
+	const q = `SELECT commit_group($1, $2, $3, $4, $5, $6, $7)`
+	err = l.commits.QueryRow(ctx, q, self.id, self.groups, tenantIDs, holders, settlements, g.admissions, g.refusals).Scan(&verdicts)
 	if err == nil || postgres.IsAway(err) {
 		return verdicts, err
 	}

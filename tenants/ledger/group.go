@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 const (
@@ -22,6 +24,28 @@ type group struct {
 }
 
 func (g *group) size() int { return len(g.settlements) + len(g.waiters) + len(g.refusals) }
+
+// holders names, once each, all that could have limits on the group's members.
+func (g *group) holders() (tenantIDs []int64, holders [][16]byte) {
+	named := map[owner]bool{}
+	name := func(tenantID int64, caller uuid.UUID) {
+		for _, holder := range [...]uuid.UUID{WholeTenant, OwnLimits, caller} {
+			if o := (owner{tenantID, holder}); !named[o] {
+				named[o], tenantIDs, holders = true, append(tenantIDs, tenantID), append(holders, holder)
+			}
+		}
+	}
+	for _, s := range g.settlements {
+		name(s.tenantID, s.holder)
+	}
+	for _, w := range g.waiters {
+		name(w.admission.TenantID, w.admission.Caller.holder())
+	}
+	for _, r := range g.refusals {
+		name(r.TenantID, WholeTenant)
+	}
+	return tenantIDs, holders
+}
 
 // commitGroups is the committer: it gathers what is queued, commits it, and starts over.
 func (l *Ledger) commitGroups(ctx context.Context) {
