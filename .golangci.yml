@@ -53,6 +53,9 @@ linters:
     # Closing a reader and printing to a terminal have no failure worth handling.
     presets: [std-error-handling]
     paths: [node_modules]
+    rules:
+      # The OpenAPI document describes the operations.
+      - { path: ^api/, linters: [revive], text: "exported method Server\\." }
 
 issues:
   max-issues-per-linter: 0

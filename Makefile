@@ -7,7 +7,10 @@ export SLUICE_BIN := $(CURDIR)/bin/sluice
 # Some versions of make search their own PATH for a plain command, but not when it goes through env.
 SHELL := /usr/bin/env bash
 
-.PHONY: help run build test lint test-go test-web web interop bench check-compose
+OAPI_CODEGEN := go tool -modfile=$(CURDIR)/openapi/tools/generator.mod oapi-codegen
+GENERATED := openapi/openapi.json openapi/types.gen.go api/routes.gen.go web/src/api/schema.gen.ts
+
+.PHONY: help run build test lint test-go test-web web generate interop bench check-compose
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -22,8 +25,10 @@ build: ## Build bin/sluice; needs only Go
 
 test: lint test-go test-web ## Run every check that CI runs
 
-lint: web/node_modules ## Lint and type-check all code, and check that web/dist is current
+lint: web/node_modules ## Lint and type-check all code, and check that generated files are current
 	@scripts/need golangci-lint
+	@before=$$(cksum $(GENERATED)) && $(MAKE) --silent generate && \
+		{ [ "$$before" = "$$(cksum $(GENERATED))" ] || { echo "Files generated from openapi/spec were stale: commit the new ones." >&2; false; }; }
 	go mod tidy -diff
 	golangci-lint run
 	web/node_modules/.bin/biome ci --error-on-warnings .
@@ -42,6 +47,11 @@ test-web: build web/node_modules ## Run the browser tests in Chromium
 
 web: web/node_modules ## Rebuild web/dist
 	npm --prefix web run build
+
+generate: openapi/tools/node_modules ## Regenerate the OpenAPI document, routes and types from openapi/spec
+	cd openapi && go run ./bundle && $(OAPI_CODEGEN) -config tools/types.yaml openapi.json && $(OAPI_CODEGEN) -config tools/server.yaml openapi.json
+	openapi/tools/node_modules/.bin/openapi-typescript openapi/openapi.json --root-types --root-types-no-schema-prefix \
+		--default-non-nullable=false --output web/src/api/schema.gen.ts
 
 interop: build interop/node_modules ## Drive llama.cpp through Sluice with the official openai package
 	@scripts/need postgres llama-server

@@ -3,21 +3,17 @@ package api
 import (
 	"github.com/gofiber/fiber/v2"
 
+	"sluice/openapi"
 	"sluice/tenants"
 )
 
-func (s *Server) listAlerts(c *fiber.Ctx) error {
-	all, err := s.Alerts.All(c.UserContext())
-	if err != nil {
-		return err
+func (s *Server) ListAlerts(c *fiber.Ctx, _ openapi.ListAlertsParams) error {
+	if tenant := tenantOf(c); tenant.ID != 0 {
+		return list(s.Alerts.OfTenant(c.UserContext(), tenant.ID)).ok(c)
 	}
-	return sendList(c, all)
+	return list(s.Alerts.All(c.UserContext())).ok(c)
 }
 
 func (s *Server) listOwnAlerts(c *fiber.Ctx, principal *tenants.Principal) error {
-	own, err := s.Alerts.OfTenant(c.UserContext(), principal.Tenant.ID)
-	if err != nil {
-		return err
-	}
-	return sendList(c, own)
+	return list(s.Alerts.OfTenant(c.UserContext(), principal.Tenant.ID)).ok(c)
 }

@@ -3,7 +3,6 @@ package api
 import (
 	"crypto/sha256"
 	"crypto/subtle"
-	"errors"
 	"strings"
 
 	"github.com/gofiber/fiber/v2"
@@ -20,22 +19,13 @@ const (
 
 var (
 	errNoKey       = unauthenticated("missing_api_key", "No API key was given. Send it as \"Authorization: Bearer KEY\" or as \"x-api-key: KEY\".")
-	errNoOperator  = unauthenticated("not_an_operator", "This route needs an operator: sign in, or send SLUICE_ADMIN_TOKEN as the bearer token.")
-	errCrossOrigin = &problem{
-		status: fiber.StatusForbidden, Type: "permission_error", Code: "cross_origin", Reason: "cross_origin", Source: sourceRequest,
-		Message: "A request that uses the session cookie must have the header " + sameOriginHeader + ": 1.",
-	}
+	errCrossOrigin = forbidden("cross_origin", "A request that uses the session cookie must have the header "+sameOriginHeader+": 1.")
 )
 
-// callerHandler serves a tenant's key or person.
-type callerHandler func(*fiber.Ctx, *tenants.Principal) error
-
-func (s *Server) asKeyHolder(handle callerHandler) fiber.Handler {
+// asKeyHolder guards a route of /v1.
+func (s *Server) asKeyHolder(handle func(*fiber.Ctx, *tenants.Principal) error) fiber.Handler {
 	return func(c *fiber.Ctx) error {
-		secret := bearerToken(c)
-		if secret == "" {
-			secret = strings.TrimSpace(c.Get("X-Api-Key"))
-		}
+		secret := keyOf(c)
 		if secret == "" {
 			return errNoKey
 		}
@@ -47,22 +37,13 @@ func (s *Server) asKeyHolder(handle callerHandler) fiber.Handler {
 	}
 }
 
-func (s *Server) asPerson(handle callerHandler) fiber.Handler {
-	return func(c *fiber.Ctx) error {
-		person, err := s.person(c)
-		if err != nil {
+func (s *Server) requireMetricsReader(c *fiber.Ctx) error {
+	if !bears(c, s.MetricsToken) {
+		if _, err := s.identifyAdmin(c, serviceReaders); err != nil {
 			return err
 		}
-		return handle(c, &person.Principal)
 	}
-}
-
-func (s *Server) person(c *fiber.Ctx) (*tenants.Person, error) {
-	person, err := s.Tenants.SignedIn(c.UserContext(), c.Cookies(sessionCookie))
-	if err != nil {
-		return nil, err
-	}
-	return person, checkSameOrigin(c)
+	return c.Next()
 }
 
 func checkSameOrigin(c *fiber.Ctx) error {
@@ -72,31 +53,17 @@ func checkSameOrigin(c *fiber.Ctx) error {
 	return nil
 }
 
-func (s *Server) requireOperator(c *fiber.Ctx) error {
-	if bears(c, s.AdminToken) {
-		return c.Next()
-	}
-	person, err := s.person(c)
-	if errors.Is(err, tenants.ErrSignedOut) || err == nil && person.Role != tenants.Operator {
-		return errNoOperator
-	}
-	if err != nil {
-		return err
-	}
-	return c.Next()
-}
-
-func (s *Server) requireMetricsReader(c *fiber.Ctx) error {
-	if bears(c, s.MetricsToken) {
-		return c.Next()
-	}
-	return s.requireOperator(c)
-}
-
 // bears compares hashes, so that timing shows neither the token nor its length.
 func bears(c *fiber.Ctx, token string) bool {
 	given, wanted := sha256.Sum256([]byte(bearerToken(c))), sha256.Sum256([]byte(token))
 	return token != "" && subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
+}
+
+func keyOf(c *fiber.Ctx) string {
+	if token := bearerToken(c); token != "" {
+		return token
+	}
+	return strings.TrimSpace(c.Get("X-Api-Key"))
 }
 
 func bearerToken(c *fiber.Ctx) string {

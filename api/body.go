@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -108,18 +109,23 @@ func decodeBody[T any](c *fiber.Ctx) (value T, err error) {
 
 func explainJSON(err error) *problem {
 	typeErr, isType := errors.AsType[*json.UnmarshalTypeError](err)
+	timeErr, isTime := errors.AsType[*time.ParseError](err)
 	switch {
+	case isTime:
+		return invalidJSON(fmt.Sprintf("%.60q is not a time with its zone, such as 2030-01-31T09:00:00Z.", timeErr.Value))
 	case errors.Is(err, io.EOF):
 		return invalidJSON("The request body is empty.")
 	case !isType:
 		return invalidJSON("The request body cannot be read: " + strings.TrimPrefix(err.Error(), "json: ") + ".")
 	case typeErr.Field == "":
 		return invalidJSON("The request body must be a JSON object.")
-	case typeErr.Type.Kind() == reflect.String:
-		return invalidValue(typeErr.Field, typeErr.Field+" must be a string.")
 	default:
-		return invalidValue(typeErr.Field, typeErr.Field+" must be an object.")
+		return invalidValue(typeErr.Field, typeErr.Field+" must be "+cmp.Or(kindsInWords[typeErr.Type.Kind()], "an object")+".")
 	}
+}
+
+var kindsInWords = map[reflect.Kind]string{
+	reflect.String: "a string", reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Int64: "a whole number", reflect.Slice: "a list",
 }
 
 func invalidJSON(message string) *problem {

@@ -5,41 +5,30 @@ import (
 
 	"sluice/chat"
 	"sluice/chat/routing"
+	"sluice/openapi"
 	"sluice/tenants"
 )
 
-// model is OpenAI's model object, with two members of our own.
-type model struct {
-	ID            string `json:"id"`
-	Object        string `json:"object"`
-	Created       int64  `json:"created"`
-	OwnedBy       string `json:"owned_by"`
-	Description   string `json:"description,omitempty"`
-	ContextTokens int    `json:"context_tokens,omitempty"`
-}
-
-func describeModel(m *routing.Model) model {
-	return model{ID: m.Name, Object: "model", OwnedBy: "sluice", Description: m.Description, ContextTokens: m.ContextTokens}
+func describeModel(m *routing.Model) openapi.Model {
+	return openapi.Model{ID: m.Name, Object: "model", OwnedBy: "sluice", Description: m.Description, ContextTokens: m.ContextTokens}
 }
 
 func (s *Server) listModels(c *fiber.Ctx, principal *tenants.Principal) error {
-	var models []model
+	var models []openapi.Model
 	for _, m := range s.Pipeline.Router.Table().Models {
-		if chat.MayUse(&principal.Tenant.Limits, m) {
+		if chat.MayUse(&principal.Limits, m) {
 			models = append(models, describeModel(m))
 		}
 	}
-	return sendList(c, models)
+	return list(models, nil).ok(c)
 }
 
 func (s *Server) getModel(c *fiber.Ctx, principal *tenants.Principal) error {
 	m := s.Pipeline.Router.Table().Model(c.Params("+"))
-	if m == nil || !chat.MayUse(&principal.Tenant.Limits, m) {
+	if m == nil || !chat.MayUse(&principal.Limits, m) {
 		return unknownModel(c.Params("+"))
 	}
 	return c.JSON(describeModel(m))
 }
 
-func sendList[T any](c *fiber.Ctx, items []T) error {
-	return c.JSON(fiber.Map{"object": "list", "data": append([]T{}, items...)})
-}
+func (s *Server) ListOwnModels(c *fiber.Ctx) error { return s.listModels(c, callerOf(c)) }

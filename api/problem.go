@@ -12,10 +12,12 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"sluice/chat"
+	"sluice/internal/field"
 	"sluice/internal/postgres"
 	"sluice/providers/completions"
 	"sluice/tenants"
 	"sluice/tenants/ledger"
+	"sluice/tenants/people"
 	"sluice/tenants/reports"
 )
 
@@ -54,6 +56,12 @@ func badRequest(status int, code, message string) *problem {
 
 func notFound(message string) *problem { return badRequest(fiber.StatusNotFound, "not_found", message) }
 
+func conflict(code, message string) *problem { return badRequest(fiber.StatusConflict, code, message) }
+
+func forbidden(code, message string) *problem {
+	return &problem{status: fiber.StatusForbidden, Type: "permission_error", Code: code, Reason: code, Source: sourceRequest, Message: message}
+}
+
 func unauthenticated(reason, message string) *problem {
 	return &problem{
 		status: fiber.StatusUnauthorized, Type: "authentication_error", Code: "invalid_api_key", Reason: reason, Source: sourceRequest, Message: message,
@@ -87,13 +95,21 @@ var fixedProblems = []struct {
 	problem *problem
 }{
 	{tenants.ErrUnknownKey, unauthenticated("unknown_api_key", "The API key is not one that this server issued.")},
-	{tenants.ErrRevokedKey, unauthenticated("revoked_api_key", "The API key has been revoked.")},
-	{tenants.ErrSignedOut, unauthenticated("signed_out", "You are signed out.")},
-	{tenants.ErrWrongPassword, unauthenticated("wrong_password", "The email address or the password is wrong.")},
-	{tenants.ErrBadSetupLink, unauthenticated("bad_setup_link", "This set-up link is used or has expired. Until there is an operator, restarting Sluice prints a new one.")},
+	{tenants.ErrRotatedKey, unauthenticated("rotated_api_key", "The API key has been rotated, and this is its old secret.")},
+	{people.ErrSignedOut, unauthenticated("signed_out", "You are signed out.")},
+	{people.ErrWrongPassword, unauthenticated("wrong_password", "The email address or the password is wrong.")},
+	{people.ErrBadSetupLink, unauthenticated("bad_setup_link", "This set-up link is used or has expired. Until there is an operator, restarting Sluice prints a new one.")},
 	{tenants.ErrNoTenant, notFound("There is no tenant with that slug.")},
 	{tenants.ErrNoKey, notFound("The tenant has no key with that id.")},
-	{tenants.ErrSlugTaken, badRequest(fiber.StatusConflict, "slug_taken", "A tenant already has that slug.")},
+	{tenants.ErrNoPlan, notFound("There is no plan with that slug.")},
+	{tenants.ErrNoOverride, notFound("The tenant has no override in force with that id.")},
+	{people.ErrNoPerson, notFound("The tenant has no person with that id.")},
+	{tenants.ErrSlugTaken, conflict("slug_taken", "A tenant already has that slug.")},
+	{tenants.ErrPlanSlugTaken, conflict("slug_taken", "A plan already has that slug.")},
+	{tenants.ErrPlanInUse, conflict("plan_in_use", "Tenants are on this plan. Move them first, so that their limits do not change unnoticed.")},
+	{tenants.ErrKeyRevoked, conflict("key_revoked", "The key is revoked, and cannot be changed. Issue a new one.")},
+	{tenants.ErrTooManyOverrides, conflict("too_many_overrides", fmt.Sprintf("The tenant has %d overrides in force. End one first.", tenants.MaxOverrides))},
+	{tenants.ErrStale, conflict("stale_version", "Someone else has changed this since you read it. Read it again, and repeat your change.")},
 	{reports.ErrNoRequest, notFound("No request with that id was admitted. Refused requests are counted and logged, but have no record.")},
 	{chat.ErrDraining, serverError(fiber.StatusServiceUnavailable, sourceGateway, "draining", "This server is shutting down. Try again.").retryAfter(time.Second)},
 	// Nobody is there to read it; the status is for access logs.
@@ -136,10 +152,10 @@ func explain(err error) *problem {
 	} else if ok {
 		return invalidValue(invalid.Param, invalid.Error())
 	}
-	if invalid, ok := errors.AsType[*tenants.InvalidError](err); ok {
-		return invalidValue(invalid.Field, invalid.Error()+".")
+	if invalid, ok := errors.AsType[*field.Error](err); ok {
+		return invalidValue(invalid.Name, invalid.Error()+".")
 	}
-	if throttled, ok := errors.AsType[*tenants.ThrottledError](err); ok {
+	if throttled, ok := errors.AsType[*people.ThrottledError](err); ok {
 		message := "There were too many wrong passwords for this address. Try again in " + inWords(throttled.RetryAfter) + "."
 		return tooManyRequests(sourceGateway, message, throttled.RetryAfter).because("sign_in_throttled")
 	}

@@ -20,6 +20,7 @@ import (
 	"sluice/chat"
 	"sluice/chat/alerts"
 	"sluice/tenants"
+	"sluice/tenants/people"
 	"sluice/tenants/reports"
 )
 
@@ -27,6 +28,7 @@ import (
 type Config struct {
 	Pipeline *chat.Pipeline
 	Tenants  *tenants.Store
+	People   *people.Store
 	Reports  *reports.Store
 	Alerts   *alerts.Watcher
 	Database *pgxpool.Pool
@@ -105,26 +107,9 @@ func (s *Server) route() error {
 	app.Get("/readyz", s.readiness)
 	app.Get("/metrics", s.requireMetricsReader, adaptor.HTTPHandler(s.Metrics))
 
-	own := app.Group("/api/v1")
-	own.Post("/setup", s.setUp)
-	own.Get("/session", s.getSession)
-	own.Post("/session", s.signIn)
-	own.Delete("/session", s.signOut)
-	own.Get("/models", s.asPerson(s.listModels))
-	own.Post("/chat/completions", s.asPerson(s.completeChat))
-
-	admin := own.Group("/admin", s.requireOperator)
-	admin.Get("/tenants", s.listTenants)
-	admin.Post("/tenants", s.createTenant)
-	admin.Get("/tenants/:slug", s.forTenant(s.getTenant))
-	admin.Patch("/tenants/:slug", s.updateTenant)
-	admin.Get("/tenants/:slug/keys", s.forTenant(s.listKeys))
-	admin.Post("/tenants/:slug/keys", s.forTenant(s.createKey))
-	admin.Delete("/tenants/:slug/keys/:id", s.forTenant(s.revokeKey))
-	admin.Get("/tenants/:slug/usage", s.forTenant(s.getUsage))
-	admin.Get("/requests/:id", s.getRequest)
-	admin.Get("/alerts", s.listAlerts)
-
+	if err := s.routeOperations(); err != nil {
+		return err
+	}
 	return s.routeWeb()
 }
 

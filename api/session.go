@@ -7,75 +7,55 @@ import (
 
 	"github.com/gofiber/fiber/v2"
 
-	"sluice/tenants"
+	"sluice/openapi"
+	"sluice/tenants/people"
 )
 
-// session is what the web app needs to know of who is signed in.
-type session struct {
-	Email  string       `json:"email"`
-	Role   tenants.Role `json:"role"`
-	Tenant tenantName   `json:"tenant"`
-}
-
-type tenantName struct {
-	Slug string `json:"slug"`
-	Name string `json:"name"`
-}
-
-// getSession answers 200 for a visitor who is signed out too, since that is no error for the page that asks.
-func (s *Server) getSession(c *fiber.Ctx) error {
-	person, err := s.person(c)
-	if errors.Is(err, tenants.ErrSignedOut) {
-		needsSetup, err := s.Tenants.NeedsSetup(c.UserContext())
+// GetSession answers 200 for a visitor who is signed out too, since that is no error for the page that asks.
+func (s *Server) GetSession(c *fiber.Ctx) error {
+	person, err := s.People.SignedIn(c.UserContext(), c.Cookies(sessionCookie))
+	if errors.Is(err, people.ErrSignedOut) {
+		needsSetup, err := s.People.NeedsSetup(c.UserContext())
 		if err != nil {
 			return err
 		}
-		return c.JSON(fiber.Map{"session": nil, "needs_setup": needsSetup})
+		return c.JSON(openapi.Visitor{NeedsSetup: needsSetup})
 	}
 	if err != nil {
 		return err
 	}
-	signedIn := session{Email: person.Email, Role: person.Role, Tenant: tenantName{person.Tenant.Slug, person.Tenant.Name}}
-	return c.JSON(fiber.Map{"session": signedIn, "needs_setup": false})
+	signedIn := openapi.Session{Email: person.Email, Role: person.Role, Tenant: openapi.TenantName{Slug: person.Tenant.Slug, Name: person.Tenant.Name}}
+	return c.JSON(openapi.Visitor{Session: &signedIn})
 }
 
-func (s *Server) setUp(c *fiber.Ctx) error {
-	setup, err := decodeBody[tenants.Setup](c)
+func (s *Server) SetUp(c *fiber.Ctx) error {
+	setup, err := decodeBody[openapi.Setup](c)
 	if err != nil {
 		return err
 	}
-	first, err := s.Tenants.SetUp(c.UserContext(), setup)
+	first, err := s.People.SetUp(c.UserContext(), setup)
 	if err != nil {
 		return err
 	}
-	setSessionCookie(c, first.SessionToken, time.Now().Add(tenants.SessionLifetime))
-	return c.Status(fiber.StatusCreated).JSON(fiber.Map{"tenant": first.Tenant, "key": first.Key})
+	setSessionCookie(c, first.SessionToken, time.Now().Add(people.SessionLifetime))
+	return c.Status(fiber.StatusCreated).JSON(openapi.FirstRun{Tenant: first.Tenant.Tenant, Key: first.Key})
 }
 
-func (s *Server) signIn(c *fiber.Ctx) error {
-	if err := checkSameOrigin(c); err != nil {
-		return err
-	}
-	form, err := decodeBody[struct {
-		Email    string `json:"email"`
-		Password string `json:"password"`
-	}](c)
+func (s *Server) SignIn(c *fiber.Ctx) error {
+	form, err := decodeBody[openapi.Credentials](c)
 	if err != nil {
 		return err
 	}
-	token, err := s.Tenants.SignIn(c.UserContext(), form.Email, form.Password)
+	token, err := s.People.SignIn(c.UserContext(), form.Email, form.Password)
 	if err != nil {
 		return err
 	}
-	setSessionCookie(c, token, time.Now().Add(tenants.SessionLifetime))
+	setSessionCookie(c, token, time.Now().Add(people.SessionLifetime))
 	return c.SendStatus(fiber.StatusNoContent)
 }
 
-func (s *Server) signOut(c *fiber.Ctx) error {
-	if err := checkSameOrigin(c); err != nil {
-		return err
-	}
-	if err := s.Tenants.SignOut(c.UserContext(), c.Cookies(sessionCookie)); err != nil {
+func (s *Server) SignOut(c *fiber.Ctx) error {
+	if err := s.People.SignOut(c.UserContext(), c.Cookies(sessionCookie)); err != nil {
 		return err
 	}
 	setSessionCookie(c, "", time.Unix(0, 0))

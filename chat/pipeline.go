@@ -85,7 +85,7 @@ type run struct {
 // Complete runs a request to its end. It returns what the caller has yet to be sent: an unstreamed
 // answer, or a stream's last frames. By then the request is settled, whatever the error.
 func (p *Pipeline) Complete(ctx context.Context, request Request, sink Sink) (ending []byte, err error) {
-	r := &run{Pipeline: p, Request: request, sink: sink, table: p.Router.Table(), limits: &request.Principal.Tenant.Limits}
+	r := &run{Pipeline: p, Request: request, sink: sink, table: p.Router.Table(), limits: &request.Principal.Limits}
 	r.report = newReport(request)
 	defer func() { r.finish(ctx, err) }()
 	defer r.survivePanic(&err)

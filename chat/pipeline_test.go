@@ -16,9 +16,11 @@ import (
 	"sluice/internal/pgtest"
 	"sluice/internal/postgres"
 	"sluice/migrations"
+	"sluice/openapi"
 	"sluice/providers/completions"
 	"sluice/providers/simulator"
 	"sluice/tenants"
+	"sluice/tenants/audit"
 	"sluice/tenants/ledger"
 	"sluice/tenants/reports"
 )
@@ -46,10 +48,10 @@ func newPipeline(t *testing.T) (*Pipeline, *tenants.Principal, *reports.Store) {
 	t.Cleanup(func() { must(0, p.Ledger.Close(context.Background())) })
 	must(0, p.Router.Load(ctx, must(config.Load("", func(name string) string { return map[string]string{"OPENAI_BASE_URL": sim.URL}[name] }))))
 	t.Cleanup(p.Router.Close)
-	tenant := must(tenants.NewStore(pool, bus).CreateTenant(ctx, tenants.NewTenant{Slug: "acme"}))
+	tenant := must(tenants.NewStore(pool, bus).CreateTenant(ctx, audit.Actor{}, openapi.NewTenant{Slug: "acme"}))
 	books := must(reports.Open(pool, p.Ledger.Flush))
 	t.Cleanup(books.Close)
-	return p, &tenants.Principal{Tenant: tenant, Workflow: config.DefaultWorkflow}, books
+	return p, tenants.NewPrincipal(tenant, ledger.Caller{}, nil), books
 }
 
 func hello() []byte {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sluice/chat/routing"
+	"sluice/openapi"
 	"sluice/providers/completions"
 	"sluice/resilience"
 	"sluice/tenants"
@@ -104,7 +105,7 @@ func (r *run) fitTo(model *routing.Model, contextTokens int) (resilience.Fit, er
 	}
 
 	fitter := resilience.Trim
-	if r.Principal.OnOverflow == tenants.OverflowRefuse {
+	if r.Principal.OnOverflow == openapi.OverflowRefuse {
 		fitter = resilience.KeepWhole
 	}
 	fit, err := fitter(r.Body.Prompt(model.Rules), budget)

@@ -1,2 +1,2 @@
-DROP TABLE setup_links, sign_in_attempts, sessions, people, api_keys, tenants;
+DROP TABLE audit_log, api_keys, overrides, tenants, plans;
 DROP FUNCTION announce_tenant_change;

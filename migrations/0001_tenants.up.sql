@@ -1,64 +1,73 @@
--- Amounts of money are billionths of a US dollar. A NULL limit is no limit, and 0 blocks.
-CREATE TABLE tenants (
-    id                  bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    slug                text NOT NULL UNIQUE,
-    name                text NOT NULL,
-    concurrent_streams  bigint DEFAULT 10 CHECK (concurrent_streams >= 0),
-    requests_per_minute bigint DEFAULT 600 CHECK (requests_per_minute >= 0),
-    tokens_per_minute   bigint CHECK (tokens_per_minute >= 0),
-    max_prompt_tokens   bigint CHECK (max_prompt_tokens >= 0),
-    max_output_tokens   bigint CHECK (max_output_tokens >= 0),
-    daily_tokens        bigint CHECK (daily_tokens >= 0),
-    monthly_tokens      bigint CHECK (monthly_tokens >= 0),
-    daily_usd           bigint CHECK (daily_usd >= 0),
-    monthly_usd         bigint CHECK (monthly_usd >= 0),
-    weight              bigint DEFAULT 1 CHECK (weight >= 0),
-    max_queue_wait_ms   bigint DEFAULT 10000 CHECK (max_queue_wait_ms >= 0),
-    allowed_models      text[],
-    allowed_regions     text[],
-    created_at          timestamptz NOT NULL DEFAULT now()
+-- A column of limits is a JSON object in the API's form, with only the limits that are set there.
+-- The ledger reads what follows from them, in allowances.
+
+CREATE TABLE plans (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    slug       text NOT NULL UNIQUE,
+    name       text NOT NULL,
+    limits     jsonb NOT NULL,
+    version    bigint NOT NULL DEFAULT 1,
+    created_at timestamptz NOT NULL DEFAULT now()
 );
 
+CREATE TABLE tenants (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    slug       text NOT NULL UNIQUE,
+    name       text NOT NULL,
+    plan_id    bigint REFERENCES plans,
+    limits     jsonb NOT NULL DEFAULT '{}',
+    own_limits jsonb NOT NULL DEFAULT '{}', -- set by the tenant's admins
+    suspended  boolean NOT NULL DEFAULT false,
+    version    bigint NOT NULL DEFAULT 0,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    erased_at  timestamptz -- the row stays, blank, only until the tenant's usage is gone
+);
+CREATE INDEX ON tenants (plan_id);
+
+CREATE TABLE overrides (
+    id         uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    tenant_id  bigint NOT NULL REFERENCES tenants ON DELETE CASCADE,
+    limits     jsonb NOT NULL,
+    note       text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    expires_at timestamptz NOT NULL
+);
+CREATE INDEX ON overrides (tenant_id);
+
 CREATE TABLE api_keys (
-    id          uuid PRIMARY KEY DEFAULT gen_random_uuid(),
-    tenant_id   bigint NOT NULL REFERENCES tenants ON DELETE CASCADE,
-    name        text NOT NULL,
-    secret_hash bytea NOT NULL UNIQUE,
-    secret_hint text NOT NULL,
-    workflow    text NOT NULL,
-    on_overflow text NOT NULL CHECK (on_overflow IN ('trim', 'refuse')),
-    created_at  timestamptz NOT NULL DEFAULT now(),
-    revoked_at  timestamptz
+    id                    uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    tenant_id             bigint NOT NULL REFERENCES tenants ON DELETE CASCADE,
+    name                  text NOT NULL,
+    secret_hash           bytea NOT NULL UNIQUE,
+    secret_hint           text NOT NULL,
+    old_secret_hash       bytea UNIQUE,
+    old_secret_expires_at timestamptz,
+    workflow              text NOT NULL,
+    on_overflow           text NOT NULL CHECK (on_overflow IN ('trim', 'refuse')),
+    limits                jsonb NOT NULL DEFAULT '{}',
+    suspended             boolean NOT NULL DEFAULT false,
+    created_at            timestamptz NOT NULL DEFAULT now(),
+    expires_at            timestamptz,
+    revoked_at            timestamptz
 );
 CREATE INDEX ON api_keys (tenant_id);
 
-CREATE TABLE people (
-    id            uuid PRIMARY KEY DEFAULT gen_random_uuid(),
-    tenant_id     bigint NOT NULL REFERENCES tenants,
-    email         text NOT NULL,
-    password_hash text NOT NULL,
-    role          text NOT NULL CHECK (role IN ('operator')),
-    created_at    timestamptz NOT NULL DEFAULT now()
+-- An entry outlives its tenant and its actor, so it has no foreign keys.
+CREATE TABLE audit_log (
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    at          timestamptz NOT NULL DEFAULT clock_timestamp(),
+    actor_kind  text NOT NULL,
+    actor_id    uuid,
+    actor_name  text NOT NULL,
+    request_id  text,
+    tenant_id   bigint,
+    action      text NOT NULL,
+    target_id   text NOT NULL,
+    target_name text NOT NULL,
+    before      jsonb,
+    after       jsonb
 );
-CREATE UNIQUE INDEX people_email_key ON people (lower(email));
-
-CREATE TABLE sessions (
-    token_hash bytea PRIMARY KEY,
-    person_id  uuid NOT NULL REFERENCES people ON DELETE CASCADE,
-    expires_at timestamptz NOT NULL
-);
-
--- Keyed by a hash of the address that was typed, whether or not anyone has it.
-CREATE TABLE sign_in_attempts (
-    email_hash bytea PRIMARY KEY,
-    attempts   int NOT NULL,
-    expires_at timestamptz NOT NULL
-);
-
-CREATE TABLE setup_links (
-    token_hash bytea PRIMARY KEY,
-    expires_at timestamptz NOT NULL
-);
+CREATE INDEX ON audit_log (tenant_id, id);
 
 -- Nodes remember what a key may do. This tells them when to forget.
 CREATE FUNCTION announce_tenant_change() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -3,82 +3,186 @@ package tenants
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"sluice/internal/config"
+	"sluice/internal/field"
+	"sluice/internal/postgres"
+	"sluice/internal/secret"
+	"sluice/openapi"
+	"sluice/tenants/audit"
+	"sluice/tenants/ledger"
 )
 
-const keyPrefix = "sk-sluice-"
-
-// Overflow says what happens to a prompt that is over its token budget.
-type Overflow string
-
-// The choices for a prompt that does not fit.
 const (
-	OverflowTrim   Overflow = "trim"
-	OverflowRefuse Overflow = "refuse"
+	keyPrefix      = "sk-sluice-"
+	longestOverlap = 90 * 24 * time.Hour
 )
 
-// Key is an API key, without its secret.
-type Key struct {
-	ID         uuid.UUID  `json:"id"`
-	Name       string     `json:"name"`
-	SecretHint string     `json:"secret_hint"`
-	Workflow   string     `json:"workflow"`
-	OnOverflow Overflow   `json:"on_overflow"`
-	CreatedAt  time.Time  `json:"created_at"`
-	RevokedAt  *time.Time `json:"revoked_at"`
-}
+// The ways in which a change to a key fails.
+var (
+	ErrNoKey      = errors.New("no such key")
+	ErrKeyRevoked = errors.New("a revoked key cannot be changed")
+)
 
-const keyColumns = "id, name, secret_hint, workflow, on_overflow, created_at, revoked_at"
+const (
+	keyStatus = `CASE WHEN k.revoked_at IS NOT NULL THEN 'revoked' WHEN k.expires_at <= now() THEN 'expired'
+		WHEN k.suspended THEN 'suspended' ELSE 'active' END`
+	keyColumns = `id, name, secret_hint, workflow, on_overflow, limits, suspended, created_at, expires_at, revoked_at, ` + keyStatus + ` AS status,
+		CASE WHEN old_secret_expires_at > now() THEN old_secret_expires_at END AS old_secret_expires_at`
+	selectKey = `SELECT ` + keyColumns + ` FROM api_keys k WHERE tenant_id = $1 AND id = $2`
+)
 
-// NewKey describes a key to create. Workflow and OnOverflow may be left empty.
-type NewKey struct {
-	Name       string   `json:"name"`
-	Workflow   string   `json:"workflow"`
-	OnOverflow Overflow `json:"on_overflow"`
-}
-
-// IssuedKey is a new key with its secret, which is not stored and cannot be shown again.
-type IssuedKey struct {
-	Key
-	Secret string `json:"secret"`
-}
-
-// CreateKey issues a key for a tenant.
-func (s *Store) CreateKey(ctx context.Context, tenantID int64, spec NewKey) (IssuedKey, error) {
-	return createKey(ctx, s.pool, tenantID, spec)
-}
-
-func createKey(ctx context.Context, db querier, tenantID int64, spec NewKey) (IssuedKey, error) {
-	if err := checkName("name", spec.Name); err != nil {
-		return IssuedKey{}, err
-	}
-	overflow := cmp.Or(spec.OnOverflow, OverflowTrim)
-	if overflow != OverflowTrim && overflow != OverflowRefuse {
-		return IssuedKey{}, &InvalidError{"on_overflow", `must be "trim" or "refuse"`}
-	}
-	secret, hash := newSecret(keyPrefix)
-	const q = `INSERT INTO api_keys (tenant_id, name, secret_hash, secret_hint, workflow, on_overflow)
-		VALUES ($1, $2, $3, $4, $5, $6) RETURNING ` + keyColumns
-	key, err := queryOne(ctx, db, pgx.RowToStructByPos[Key], ErrNoTenant, q,
-		tenantID, spec.Name, hash, "…"+secret[len(secret)-4:], cmp.Or(spec.Workflow, config.DefaultWorkflow), overflow)
-	return IssuedKey{Key: key, Secret: secret}, err
-}
+var scanKey = pgx.RowToStructByNameLax[openapi.Key]
 
 // Keys lists a tenant's keys, revoked ones too, oldest first.
-func (s *Store) Keys(ctx context.Context, tenantID int64) ([]Key, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT `+keyColumns+` FROM api_keys WHERE tenant_id = $1 ORDER BY created_at, id`, tenantID)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Key])
+func (s *Store) Keys(ctx context.Context, tenantID int64) ([]openapi.Key, error) {
+	return postgres.All(ctx, s.pool, scanKey, `SELECT `+keyColumns+` FROM api_keys k WHERE tenant_id = $1 ORDER BY created_at, id`, tenantID)
 }
 
-// RevokeKey stops a key from starting requests. Revoking it again changes nothing.
-func (s *Store) RevokeKey(ctx context.Context, tenantID int64, keyID uuid.UUID) error {
-	const q = `UPDATE api_keys SET revoked_at = coalesce(revoked_at, now()) WHERE tenant_id = $1 AND id = $2 RETURNING id`
-	_, err := queryOne(ctx, s.pool, pgx.RowTo[uuid.UUID], ErrNoKey, q, tenantID, keyID)
-	s.known.forget(tenantID)
+// Key finds one of a tenant's keys.
+func (s *Store) Key(ctx context.Context, tenantID int64, id uuid.UUID) (openapi.Key, error) {
+	return postgres.One(ctx, s.pool, scanKey, ErrNoKey, selectKey, tenantID, id)
+}
+
+// CreateKey issues a key. Its secret is not stored, and cannot be shown again.
+func (s *Store) CreateKey(ctx context.Context, by audit.Actor, tenantID int64, spec openapi.NewKey) (key openapi.IssuedKey, err error) {
+	err = s.Within(ctx, by, tenantID, func(tx *audit.Tx) error {
+		key, err = IssueKey(ctx, tx, tenantID, spec)
+		return err
+	})
+	return key, err
+}
+
+// IssueKey is [Store.CreateKey] as part of a larger change.
+func IssueKey(ctx context.Context, tx *audit.Tx, tenantID int64, spec openapi.NewKey) (key openapi.IssuedKey, err error) {
+	overflow := *cmp.Or(spec.OnOverflow, new(openapi.OverflowTrim))
+	limits, err := ChangeCallerLimits(nil, spec.Limits)
+	if err := cmp.Or(checkKey(spec.Name, overflow), checkExpiry(spec.ExpiresAt), err); err != nil {
+		return key, err
+	}
+	text, hash := secret.New(keyPrefix)
+	const q = `INSERT INTO api_keys AS k (tenant_id, name, secret_hash, secret_hint, workflow, on_overflow, limits, expires_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING ` + keyColumns
+	if key, err = postgres.One(ctx, tx, scanKey, ErrNoTenant, q,
+		tenantID, spec.Name, hash, hintOf(text), cmp.Or(spec.Workflow, config.DefaultWorkflow), overflow, limits, spec.ExpiresAt); err != nil {
+		return key, fmt.Errorf("add a key: %w", err)
+	}
+	err = followKey(ctx, tx, tenantID, "key.create", nil, key)
+	key.Secret = text
+	return key, err
+}
+
+// UpdateKey applies all of the changes or none.
+func (s *Store) UpdateKey(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID, changes openapi.KeyChanges) (openapi.Key, error) {
+	return s.editKey(ctx, by, tenantID, id, func(key openapi.Key) (keyEdit, error) {
+		name, overflow := *cmp.Or(changes.Name, &key.Name), *cmp.Or(changes.OnOverflow, &key.OnOverflow)
+		suspended := *cmp.Or(changes.Suspended, &key.Suspended)
+		limits, err := ChangeCallerLimits(key.Limits, changes.Limits)
+		return keyEdit{
+			verb: UpdateVerb(key.Suspended, suspended),
+			set:  `name = $3, workflow = $4, on_overflow = $5, limits = $6, suspended = $7, expires_at = $8`,
+			args: []any{name, cmp.Or(changes.Workflow, &key.Workflow), overflow, limits, suspended, changed(changes.ExpiresAt, key.ExpiresAt)},
+		}, cmp.Or(checkKey(name, overflow), checkExpiry(changed(changes.ExpiresAt, nil)), err)
+	})
+}
+
+// RotateKey gives a key a new secret, and lets the old one work for a while. It stays
+// the same key, so that rotating neither refills its limits nor doubles them meanwhile.
+func (s *Store) RotateKey(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID, rotation openapi.Rotation) (openapi.IssuedKey, error) {
+	overlap := rotation.OverlapSeconds
+	if overlap == nil || *overlap < 0 || *overlap > int64(longestOverlap.Seconds()) {
+		return openapi.Key{}, field.Invalid("overlap_seconds", "must say how long the old secret goes on working, from 0 seconds to 90 days")
+	}
+	text, hash := secret.New(keyPrefix)
+	key, err := s.editKey(ctx, by, tenantID, id, func(openapi.Key) (keyEdit, error) {
+		return keyEdit{
+			verb: "rotate",
+			set:  `old_secret_hash = secret_hash, old_secret_expires_at = now() + make_interval(secs => $3), secret_hash = $4, secret_hint = $5`,
+			args: []any{*overlap, hash, hintOf(text)},
+		}, nil
+	})
+	key.Secret = text
+	return key, err
+}
+
+// RevokeKey stops a key from starting requests, for good. Revoking it again changes nothing.
+func (s *Store) RevokeKey(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID) error {
+	_, err := s.editKey(ctx, by, tenantID, id, func(openapi.Key) (keyEdit, error) {
+		return keyEdit{verb: "revoke", set: `revoked_at = now(), old_secret_expires_at = least(old_secret_expires_at, now())`}, nil
+	})
+	if errors.Is(err, ErrKeyRevoked) {
+		return nil
+	}
 	return err
 }
+
+// keyEdit is the SET clause of an update, whose arguments begin at $3.
+type keyEdit struct {
+	verb, set string
+	args      []any
+}
+
+func (s *Store) editKey(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID, plan func(openapi.Key) (keyEdit, error)) (key openapi.Key, err error) {
+	err = s.Within(ctx, by, tenantID, func(tx *audit.Tx) error {
+		before, err := postgres.One(ctx, tx, scanKey, ErrNoKey, selectKey+` FOR UPDATE`, tenantID, id)
+		if err != nil {
+			return err
+		}
+		if before.RevokedAt != nil {
+			return ErrKeyRevoked
+		}
+		edit, err := plan(before)
+		if err != nil {
+			return err
+		}
+		q := `UPDATE api_keys k SET ` + edit.set + ` WHERE tenant_id = $1 AND id = $2 RETURNING ` + keyColumns
+		if key, err = postgres.One(ctx, tx, scanKey, ErrNoKey, q, append([]any{tenantID, id}, edit.args...)...); err != nil {
+			return fmt.Errorf("%s a key: %w", edit.verb, err)
+		}
+		return followKey(ctx, tx, tenantID, "key."+edit.verb, &before, key)
+	})
+	return key, err
+}
+
+// followKey tells the ledger and the audit log what became of a key.
+func followKey(ctx context.Context, tx *audit.Tx, tenantID int64, action string, before *openapi.Key, after openapi.Key) error {
+	if err := ChangeTerms(ctx, tx, tenantID, after.ID, termsOf(before), termsOf(&after)); err != nil {
+		return err
+	}
+	return tx.Record(ctx, audit.Change{TenantID: tenantID, Action: action, TargetID: after.ID.String(), TargetName: after.Name, Before: before, After: after})
+}
+
+func termsOf(key *openapi.Key) Terms {
+	switch {
+	case key == nil:
+		return Terms{}
+	case key.RevokedAt != nil:
+		return Terms{Limits: key.Limits, Barred: ledger.KeyRevoked}
+	case key.Suspended:
+		return Terms{Limits: key.Limits, Barred: ledger.KeySuspended, expires: key.ExpiresAt}
+	default:
+		return Terms{Limits: key.Limits, expires: key.ExpiresAt}
+	}
+}
+
+func checkKey(name string, overflow openapi.Overflow) error {
+	if !overflow.Valid() {
+		return field.Invalid("on_overflow", `must be "trim" or "refuse"`)
+	}
+	return field.CheckName("name", name)
+}
+
+func checkExpiry(expiresAt *time.Time) error {
+	if expiresAt != nil && (!expiresAt.After(time.Now()) || expiresAt.UTC().Year() > 9999) {
+		return field.Invalid("expires_at", "must be a time in the future, or null for never")
+	}
+	return nil
+}
+
+func hintOf(text string) string { return "…" + text[len(text)-4:] }

@@ -1,33 +1,50 @@
 package tenants
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
-	"strconv"
 	"strings"
-	"sync"
+	"time"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/sync/singleflight"
 
+	"sluice/internal/config"
 	"sluice/internal/postgres"
+	"sluice/openapi"
 	"sluice/tenants/ledger"
 )
 
-// The ways in which a key fails to authenticate.
+// The ways in which a key fails to authenticate, besides a [*ledger.Refusal] for one that is barred.
 var (
 	ErrUnknownKey = errors.New("unknown API key")
-	ErrRevokedKey = errors.New("revoked API key")
+	ErrRotatedKey = errors.New("the key has a newer secret")
 )
 
 // Principal is an authenticated caller and what it may do. It is shared, and never changed.
 type Principal struct {
-	Tenant     Tenant
-	Caller     ledger.Caller
-	Workflow   string
-	OnOverflow Overflow
+	Tenant Tenant
+	Caller ledger.Caller
+	// Limits are the tightest of the tenant's and the caller's own.
+	Limits       Limits
+	LimitSources openapi.LimitSources
+	Workflow     string
+	OnOverflow   openapi.Overflow
+}
+
+// NewPrincipal is one of a tenant's keys or people, with the limits that are set on it.
+func NewPrincipal(tenant Tenant, caller ledger.Caller, own openapi.LimitSettings) *Principal {
+	limits, source := tenant.inForce(), openapi.LimitSourceKey
+	if caller.KeyID == uuid.Nil {
+		source = openapi.LimitSourcePerson
+	}
+	limits.tighten(own, source)
+	return &Principal{
+		Tenant: tenant, Caller: caller, Limits: limits.Limits, LimitSources: limits.sources,
+		Workflow: config.DefaultWorkflow, OnOverflow: openapi.OverflowTrim,
+	}
 }
 
 // Authenticate finds who holds a key. It does not keep secret, which may be a borrowed string.
@@ -35,81 +52,60 @@ func (s *Store) Authenticate(ctx context.Context, secret string) (*Principal, er
 	if !strings.HasPrefix(secret, keyPrefix) {
 		return nil, ErrUnknownKey
 	}
-	return s.known.get(sha256.Sum256([]byte(secret)), func(hash secretHash) (*Principal, error) {
-		q := `SELECT k.id, k.workflow, k.on_overflow, k.revoked_at IS NOT NULL, ` + tenantColumns + `
-			FROM api_keys k JOIN tenants t ON t.id = k.tenant_id WHERE k.secret_hash = $1`
+	holder, err := s.known.get(sha256.Sum256([]byte(secret)), func(hash secretHash) (*keyHolder, error) {
+		const q = `
+			SELECT ` + Columns + `, k.id, k.workflow, k.on_overflow, k.limits, ` + keyStatus + `, k.expires_at,
+				CASE WHEN k.secret_hash <> $1 THEN k.old_secret_expires_at END
+			FROM api_keys k JOIN tenants t ON t.id = k.tenant_id WHERE k.secret_hash = $1 OR k.old_secret_hash = $1`
 		// Other requests may be waiting on this look-up, so one caller's leaving must not end it.
-		return readOne(context.WithoutCancel(ctx), s, scanKeyHolder, ErrUnknownKey, q, hash[:])
+		return postgres.One(context.WithoutCancel(ctx), s.pool, scanKeyHolder, ErrUnknownKey, q, hash[:])
 	})
-}
-
-func scanKeyHolder(row pgx.CollectableRow) (*Principal, error) {
-	var p Principal
-	var revoked bool
-	if err := row.Scan(append([]any{&p.Caller.KeyID, &p.Workflow, &p.OnOverflow, &revoked}, p.Tenant.fields()...)...); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	if revoked {
-		return nil, ErrRevokedKey
+	if holder.refusal != nil {
+		return nil, holder.refusal
 	}
-	return &p, nil
+	return holder.principal, nil
 }
 
-// keyCache remembers valid keys until Postgres announces a change to their tenant. An entry
-// counts only while the bus has listened without a break, since a missed announcement could be a revocation.
-type keyCache struct {
-	bus     *postgres.Bus
-	lookups singleflight.Group
-
-	mu      sync.RWMutex
-	entries map[secretHash]cachedKey
-	changes int64
-}
-
-type cachedKey struct {
+// keyHolder is all that a secret stands for.
+type keyHolder struct {
 	principal *Principal
-	busEpoch  int64
+	// refusal is set if the secret is known, and does not work.
+	refusal error
+	// lasts is how long until any of this changes by itself.
+	lasts time.Duration
 }
 
-func newKeyCache(bus *postgres.Bus) *keyCache {
-	c := &keyCache{bus: bus, entries: map[secretHash]cachedKey{}}
-	bus.Subscribe("sluice_tenant_changed", func(payload string) {
-		if tenantID, err := strconv.ParseInt(payload, 10, 64); err == nil {
-			c.forget(tenantID)
+var barredByStatus = map[openapi.KeyStatus]string{
+	openapi.KeyStatusRevoked: ledger.KeyRevoked, openapi.KeyStatusExpired: ledger.KeyExpired, openapi.KeyStatusSuspended: ledger.KeySuspended,
+}
+
+func scanKeyHolder(row pgx.CollectableRow) (*keyHolder, error) {
+	var key openapi.Key
+	var secretExpiresAt *time.Time
+	tenant, err := Scan(row, &key.ID, &key.Workflow, &key.OnOverflow, &key.Limits, &key.Status, &key.ExpiresAt, &secretExpiresAt)
+	if err != nil {
+		return nil, err
+	}
+	holder := &keyHolder{principal: NewPrincipal(tenant, ledger.Caller{KeyID: key.ID}, key.Limits), lasts: 24 * time.Hour}
+	holder.principal.Workflow, holder.principal.OnOverflow = key.Workflow, key.OnOverflow
+
+	changes := []*time.Time{key.ExpiresAt, secretExpiresAt}
+	for _, moment := range tenant.changesAhead() {
+		changes = append(changes, &moment)
+	}
+	for _, moment := range changes {
+		if moment != nil && moment.After(tenant.readAt) {
+			holder.lasts = min(holder.lasts, moment.Sub(tenant.readAt))
 		}
-	})
-	return c
-}
-
-func (c *keyCache) get(hash secretHash, lookUp func(secretHash) (*Principal, error)) (*Principal, error) {
-	epoch := c.bus.Epoch()
-	c.mu.RLock()
-	entry, changes := c.entries[hash], c.changes
-	c.mu.RUnlock()
-	if epoch != 0 && entry.busEpoch == epoch {
-		return entry.principal, nil
 	}
 
-	// A look-up that began before a change may hold the old answer: nobody later joins it, and it is not kept.
-	found, err, _ := c.lookups.Do(fmt.Sprintf("%x/%d", hash, changes), func() (any, error) {
-		principal, err := lookUp(hash)
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if err == nil && c.changes == changes {
-			c.entries[hash] = cachedKey{principal: principal, busEpoch: epoch}
-		}
-		return principal, err
-	})
-	return found.(*Principal), err
-}
-
-func (c *keyCache) forget(tenantID int64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.changes++
-	for hash, entry := range c.entries {
-		if entry.principal.Tenant.ID == tenantID {
-			delete(c.entries, hash)
-		}
+	if secretExpiresAt != nil && !secretExpiresAt.After(tenant.readAt) && key.Status != openapi.KeyStatusRevoked {
+		holder.refusal = ErrRotatedKey
+	} else if reason := cmp.Or(barredByStatus[key.Status], tenant.barred()); reason != "" {
+		holder.refusal = &ledger.Refusal{Kind: ledger.Barred, Limit: reason}
 	}
+	return holder, nil
 }

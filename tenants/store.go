@@ -1,40 +1,30 @@
-// Package tenants keeps tenants, their limits, their keys and their people, and says who a caller is.
-// What they use is in the ledger subpackage.
+// Package tenants keeps tenants, their plans, limits and keys, and says who a caller is and what it may do.
+// Its subpackages hold their people, the ledger of what they use, reports on it, and the audit log.
 package tenants
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"strings"
-	"unicode"
-	"unicode/utf8"
+	"regexp"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"sluice/internal/field"
 	"sluice/internal/postgres"
+	"sluice/tenants/audit"
 )
 
 // The errors that callers branch on.
 var (
 	ErrNoTenant  = errors.New("no such tenant")
-	ErrNoKey     = errors.New("no such key")
 	ErrSlugTaken = errors.New("a tenant already has that slug")
+	// ErrStale refuses a change that was made with an old version in view.
+	ErrStale = errors.New("changed since it was read")
 )
 
-// InvalidError names a field whose value cannot be stored.
-type InvalidError struct {
-	Field   string
-	Problem string
-}
-
-func (e *InvalidError) Error() string { return e.Field + " " + e.Problem }
-
-// Store reads and writes tenants, keys and people.
+// Store reads and writes tenants, plans and keys.
 type Store struct {
 	pool  *pgxpool.Pool
 	known *keyCache
@@ -45,58 +35,45 @@ func NewStore(pool *pgxpool.Pool, bus *postgres.Bus) *Store {
 	return &Store{pool: pool, known: newKeyCache(bus)}
 }
 
-// querier is a pool or a transaction.
-type querier interface {
-	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-}
-
-// queryOne runs a query for one row, and fails with missing if there is none.
-func queryOne[T any](ctx context.Context, db querier, scan pgx.RowToFunc[T], missing error, sql string, args ...any) (T, error) {
-	rows, _ := db.Query(ctx, sql, args...)
-	value, err := pgx.CollectOneRow(rows, scan)
-	if errors.Is(err, pgx.ErrNoRows) {
-		err = missing
-	}
-	return value, err
-}
-
-// readOne is queryOne for reads, which can be repeated until the database is back.
-func readOne[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], missing error, sql string, args ...any) (value T, err error) {
-	err = postgres.Patiently(ctx, func(ctx context.Context) error {
-		value, err = queryOne(ctx, s.pool, scan, missing, sql, args...)
-		return err
+// Within runs a change to what a tenant has, such as its keys, and keeps the tenant from being erased meanwhile.
+func (s *Store) Within(ctx context.Context, by audit.Actor, tenantID int64, change func(*audit.Tx) error) error {
+	// Other nodes hear from Postgres. This one must not wait for that, or its next request could see the old state.
+	defer s.known.forget(tenantID)
+	return audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+		const q = `SELECT true FROM tenants WHERE id = $1 AND erased_at IS NULL FOR KEY SHARE`
+		if _, err := postgres.One(ctx, tx, pgx.RowTo[bool], ErrNoTenant, q, tenantID); err != nil {
+			return err
+		}
+		return change(tx)
 	})
-	return value, err
 }
 
-func isDuplicate(err error) bool {
-	pgErr, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && pgErr.Code == "23505"
+// A tenant's allowances are worked out from its plan, so a change to a tenant shares this lock, and a change to a plan has it alone.
+const (
+	readingPlans = `SELECT pg_advisory_xact_lock_shared(hashtext('sluice plans'))`
+	writingPlans = `SELECT pg_advisory_xact_lock(hashtext('sluice plans'))`
+)
+
+func lockPlans(ctx context.Context, tx pgx.Tx, how string) error {
+	if _, err := tx.Exec(ctx, how); err != nil {
+		return fmt.Errorf("lock the plans: %w", err)
+	}
+	return nil
 }
 
-type secretHash = [sha256.Size]byte
-
-// newSecret makes a credential of 260 random bits. With that many, a fast hash is as safe as a slow one.
-func newSecret(prefix string) (secret string, hash []byte) {
-	secret = prefix + strings.ToLower(rand.Text()+rand.Text())
-	return secret, hashOf(secret)
+func checkVersion(expected *int64, current int64) error {
+	if expected != nil && *expected != current {
+		return ErrStale
+	}
+	return nil
 }
 
-func hashOf(secret string) []byte {
-	hash := sha256.Sum256([]byte(secret))
-	return hash[:]
-}
+var slugPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
 
-const maxNameLength = 200
-
-func checkName(field, name string) error {
-	switch {
-	case strings.TrimSpace(name) == "":
-		return &InvalidError{field, "must not be empty"}
-	case utf8.RuneCountInString(name) > maxNameLength:
-		return &InvalidError{field, fmt.Sprintf("must be at most %d characters", maxNameLength)}
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return &InvalidError{field, "must be text with no control characters"}
+// CheckSlug accepts a name that can stand in a path.
+func CheckSlug(slug string) error {
+	if !slugPattern.MatchString(slug) {
+		return field.Invalid("slug", "must be 1 to 63 lower-case letters, digits, hyphens or underscores, starting with a letter or digit")
 	}
 	return nil
 }

@@ -4,119 +4,178 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"sluice/internal/field"
+	"sluice/internal/postgres"
+	"sluice/openapi"
+	"sluice/tenants/audit"
 	"sluice/tenants/ledger"
 )
 
 // Tenant is a customer, a team, or anything else with limits and a bill of its own.
 type Tenant struct {
-	ID        int64     `json:"-"`
-	Slug      string    `json:"slug"`
-	Name      string    `json:"name"`
-	CreatedAt time.Time `json:"created_at"`
-	Limits    Limits    `json:"limits"`
+	ID int64 `json:"-"`
+	openapi.Tenant
+
+	planLimits openapi.LimitSettings
+	// readAt is by Postgres's clock, which is the one by which overrides and keys expire.
+	readAt time.Time
 }
 
-var (
-	tenantColumns = "t.id, t.slug, t.name, t.created_at, t." + strings.Join(limitNames, ", t.")
-	slugPattern   = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
-)
+// Columns selects, from tenants t, what [Scan] reads.
+const Columns = `t.id, t.slug, t.name, t.suspended, t.limits, t.own_limits, t.version, t.created_at, now(),
+	(SELECT slug FROM plans WHERE id = t.plan_id), (SELECT limits FROM plans WHERE id = t.plan_id),
+	(SELECT coalesce(jsonb_agg(o ORDER BY o.created_at), '[]') FROM overrides o WHERE o.tenant_id = t.id AND o.expires_at > now())`
 
-func (t *Tenant) fields() []any {
-	return append([]any{&t.ID, &t.Slug, &t.Name, &t.CreatedAt}, t.Limits.fields()...)
-}
-
-func scanTenant(row pgx.CollectableRow) (t Tenant, err error) {
-	err = row.Scan(t.fields()...)
-	return t, err
-}
-
-// NewTenant describes a tenant to create. Name defaults to Slug, and each limit to the schema's default.
-type NewTenant struct {
-	Slug   string       `json:"slug"`
-	Name   string       `json:"name"`
-	Limits LimitChanges `json:"limits"`
-}
-
-// TenantChanges describes an update. What is nil or absent stays as it is.
-type TenantChanges struct {
-	Name   *string      `json:"name"`
-	Limits LimitChanges `json:"limits"`
-}
-
-// CreateTenant adds a tenant.
-func (s *Store) CreateTenant(ctx context.Context, spec NewTenant) (tenant Tenant, err error) {
-	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		tenant, err = createTenant(ctx, tx, spec)
-		return err
-	})
-	return tenant, err
-}
-
-func createTenant(ctx context.Context, tx pgx.Tx, spec NewTenant) (Tenant, error) {
-	if !slugPattern.MatchString(spec.Slug) {
-		return Tenant{}, &InvalidError{"slug", "must be 1 to 63 lower-case letters, digits, hyphens or underscores, starting with a letter or digit"}
+// Scan reads [Columns], and the columns after them into rest.
+func Scan(row pgx.Row, rest ...any) (t Tenant, err error) {
+	fields := []any{
+		&t.ID, &t.Slug, &t.Name, &t.Suspended, &t.TenantLimits, &t.OwnLimits, &t.Version, &t.CreatedAt, &t.readAt,
+		&t.Plan, &t.planLimits, &t.Overrides,
 	}
-	if _, err := tx.Exec(ctx, `INSERT INTO tenants (slug, name) VALUES ($1, $1)`, spec.Slug); isDuplicate(err) {
-		return Tenant{}, ErrSlugTaken
-	} else if err != nil {
-		return Tenant{}, fmt.Errorf("create a tenant: %w", err)
-	}
-	return updateTenant(ctx, tx, spec.Slug, TenantChanges{Name: new(cmp.Or(spec.Name, spec.Slug)), Limits: spec.Limits})
-}
-
-// UpdateTenant applies all of the changes or none.
-func (s *Store) UpdateTenant(ctx context.Context, slug string, changes TenantChanges) (Tenant, error) {
-	if !slugPattern.MatchString(slug) {
-		return Tenant{}, ErrNoTenant
-	}
-	var tenant Tenant
-	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
-		tenant, err = updateTenant(ctx, tx, slug, changes)
-		return err
-	})
-	s.known.forget(tenant.ID)
-	return tenant, err
-}
-
-func updateTenant(ctx context.Context, tx pgx.Tx, slug string, changes TenantChanges) (Tenant, error) {
-	if changes.Name != nil {
-		if err := checkName("name", *changes.Name); err != nil {
-			return Tenant{}, err
-		}
-	}
-	assignments, args, err := changes.Limits.assignments([]any{slug, changes.Name})
-	if err != nil {
+	if err := row.Scan(append(fields, rest...)...); err != nil {
 		return Tenant{}, err
 	}
-	q := `UPDATE tenants t SET name = coalesce($2, name)` + assignments + ` WHERE slug = $1 RETURNING ` + tenantColumns
-	tenant, err := queryOne(ctx, tx, scanTenant, ErrNoTenant, q, args...)
-	if err != nil {
-		return Tenant{}, err
-	}
-	l := &tenant.Limits
-	return tenant, ledger.SetAllowances(ctx, tx, []ledger.Allowance{{
-		TenantID: tenant.ID, ConcurrentStreams: l.ConcurrentStreams, RequestsPerMinute: l.RequestsPerMinute, TokensPerMinute: l.TokensPerMinute,
-		DailyTokens: l.DailyTokens, MonthlyTokens: l.MonthlyTokens, DailyUSD: l.DailyUSD, MonthlyUSD: l.MonthlyUSD,
-		MaxOutputTokens: l.MaxOutputTokens, Weight: l.Weight,
-	}})
+	limits := t.inForce()
+	t.Limits, t.LimitSources = openapi.Limits(limits.Limits), limits.sources
+	return t, nil
 }
+
+func scanTenant(row pgx.CollectableRow) (Tenant, error) { return Scan(row) }
+
+const selectTenants = `SELECT ` + Columns + ` FROM tenants t WHERE erased_at IS NULL `
 
 // Tenant finds a tenant by its slug.
 func (s *Store) Tenant(ctx context.Context, slug string) (Tenant, error) {
-	if !slugPattern.MatchString(slug) {
-		return Tenant{}, ErrNoTenant
-	}
-	return readOne(ctx, s, scanTenant, ErrNoTenant, `SELECT `+tenantColumns+` FROM tenants t WHERE slug = $1`, slug)
+	return postgres.One(ctx, s.pool, scanTenant, ErrNoTenant, selectTenants+`AND slug = $1`, postgres.Text(slug))
 }
 
 // Tenants lists every tenant, by slug.
 func (s *Store) Tenants(ctx context.Context) ([]Tenant, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT `+tenantColumns+` FROM tenants t ORDER BY slug`)
-	return pgx.CollectRows(rows, scanTenant)
+	return postgres.All(ctx, s.pool, scanTenant, selectTenants+`ORDER BY t.slug`)
+}
+
+// CreateTenant adds a tenant.
+func (s *Store) CreateTenant(ctx context.Context, by audit.Actor, spec openapi.NewTenant) (tenant Tenant, err error) {
+	err = audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+		tenant, err = Create(ctx, tx, spec)
+		return err
+	})
+	return tenant, err
+}
+
+// Create is [Store.CreateTenant] as part of a larger change.
+func Create(ctx context.Context, tx *audit.Tx, spec openapi.NewTenant) (Tenant, error) {
+	t := Tenant{Tenant: openapi.Tenant{Name: cmp.Or(spec.Name, spec.Slug), Plan: spec.Plan, OwnLimits: openapi.LimitSettings{}}}
+	err := CheckSlug(spec.Slug)
+	if err != nil {
+		return t, err
+	}
+	if t.TenantLimits, err = changeSettings(nil, spec.Limits); err != nil {
+		return t, err
+	}
+	if err := lockPlans(ctx, tx, readingPlans); err != nil {
+		return t, err
+	}
+	const q = `INSERT INTO tenants (slug, name) VALUES ($1, $1) ON CONFLICT DO NOTHING RETURNING id`
+	if t.ID, err = postgres.One(ctx, tx, pgx.RowTo[int64], ErrSlugTaken, q, spec.Slug); err != nil {
+		return t, err
+	}
+	if t, err = t.save(ctx, tx); err != nil {
+		return t, err
+	}
+	return t, t.record(ctx, tx, "tenant.create", nil, t.settings())
+}
+
+// UpdateTenant applies all of the changes or none.
+func (s *Store) UpdateTenant(ctx context.Context, by audit.Actor, id int64, changes openapi.TenantChanges) (Tenant, error) {
+	return s.edit(ctx, by, id, changes.Version, func(_ *audit.Tx, t *Tenant) (err error) {
+		t.Name, t.Suspended = *cmp.Or(changes.Name, &t.Name), *cmp.Or(changes.Suspended, &t.Suspended)
+		t.Plan = changed(changes.Plan, t.Plan)
+		t.TenantLimits, err = changeSettings(t.TenantLimits, changes.Limits)
+		return err
+	})
+}
+
+// UpdateOwnLimits changes the limits that a tenant puts on itself.
+func (s *Store) UpdateOwnLimits(ctx context.Context, by audit.Actor, id int64, changes openapi.OwnLimitChanges) (Tenant, error) {
+	return s.edit(ctx, by, id, changes.Version, func(tx *audit.Tx, t *Tenant) (err error) {
+		before := Terms{Limits: t.OwnLimits}
+		if t.OwnLimits, err = tightenSettings(t.OwnLimits, changes.Limits); err != nil {
+			return err
+		}
+		return ChangeTerms(ctx, tx, id, ledger.OwnLimits, before, Terms{Limits: t.OwnLimits})
+	})
+}
+
+// edit locks a tenant, and saves and records what change does to it.
+func (s *Store) edit(ctx context.Context, by audit.Actor, id int64, version *int64, change func(*audit.Tx, *Tenant) error) (t Tenant, err error) {
+	defer s.known.forget(id)
+	err = audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+		if t, err = lockTenant(ctx, tx, id); err != nil {
+			return err
+		}
+		before := t.settings()
+		if err := cmp.Or(checkVersion(version, t.Version), change(tx, &t)); err != nil {
+			return err
+		}
+		if t, err = t.save(ctx, tx); err != nil {
+			return err
+		}
+		return t.record(ctx, tx, "tenant."+UpdateVerb(before.Suspended, t.Suspended), before, t.settings())
+	})
+	return t, err
+}
+
+func lockTenant(ctx context.Context, tx pgx.Tx, id int64) (Tenant, error) {
+	if err := lockPlans(ctx, tx, readingPlans); err != nil {
+		return Tenant{}, err
+	}
+	// Locking and reading are apart, so that the read sees the overrides of whoever had the lock before.
+	if _, err := tx.Exec(ctx, `SELECT FROM tenants WHERE id = $1 FOR NO KEY UPDATE`, id); err != nil {
+		return Tenant{}, fmt.Errorf("lock a tenant: %w", err)
+	}
+	return postgres.One(ctx, tx, scanTenant, ErrNoTenant, selectTenants+`AND id = $1`, id)
+}
+
+// save stores the tenant's settings, and gives the ledger the limits that follow from them.
+func (t *Tenant) save(ctx context.Context, tx pgx.Tx) (Tenant, error) {
+	if err := field.CheckName("name", t.Name); err != nil {
+		return Tenant{}, err
+	}
+	var planID *int64
+	if t.Plan != nil {
+		missing := field.Invalid("plan", fmt.Sprintf("must be the slug of a plan, and there is no %q", *t.Plan))
+		id, err := postgres.One(ctx, tx, pgx.RowTo[int64], missing, `SELECT id FROM plans WHERE slug = $1`, postgres.Text(*t.Plan))
+		if planID = &id; err != nil {
+			return Tenant{}, err
+		}
+	}
+	const q = `UPDATE tenants t SET name = $2, plan_id = $3, suspended = $4, limits = $5, own_limits = $6, version = version + 1
+		WHERE id = $1 RETURNING ` + Columns
+	saved, err := postgres.One(ctx, tx, scanTenant, ErrNoTenant, q, t.ID, t.Name, planID, t.Suspended, t.TenantLimits, t.OwnLimits)
+	if err != nil {
+		return Tenant{}, fmt.Errorf("save a tenant: %w", err)
+	}
+	return saved, ledger.SetAllowances(ctx, tx, saved.allowances())
+}
+
+// tenantSettings is a tenant as the audit log shows it: what was chosen, and not what follows from it.
+type tenantSettings struct {
+	Name      string                `json:"name"`
+	Plan      *string               `json:"plan"`
+	Suspended bool                  `json:"suspended"`
+	Limits    openapi.LimitSettings `json:"tenant_limits"`
+	OwnLimits openapi.LimitSettings `json:"own_limits"`
+}
+
+func (t *Tenant) settings() tenantSettings {
+	return tenantSettings{t.Name, t.Plan, t.Suspended, t.TenantLimits, t.OwnLimits}
+}
+
+func (t *Tenant) record(ctx context.Context, tx *audit.Tx, action string, before, after any) error {
+	return tx.Record(ctx, audit.Change{TenantID: t.ID, Action: action, TargetID: t.Slug, TargetName: t.Name, Before: before, After: after})
 }

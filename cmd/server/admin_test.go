@@ -67,7 +67,7 @@ func TestABadAdminRequestChangesNothing(t *testing.T) {
 		{"POST", tenant + "/keys", `{"name":"k","workflow":"nope"}`, 400, `no workflow "nope"`},
 		{"POST", tenant + "/keys", `{"name":"k","on_overflow":"drop"}`, 400, "on_overflow must be"},
 		{"DELETE", tenant + "/keys/" + rival.keyID, ``, 404, "no key"},
-		{"DELETE", tenant + "/keys/nonsense", ``, 404, "no key"},
+		{"DELETE", tenant + "/keys/nonsense", ``, 404, "Nothing has that id"},
 		{"GET", "/requests/req_00000000000000000000000000000000", ``, 404, "No request"},
 		{"GET", "/requests/nonsense", ``, 404, "No request"},
 	} {
@@ -99,11 +99,11 @@ func TestOnlyAnOperatorReachesTheAdminRoutes(t *testing.T) {
 const password = "correct horse battery"
 
 func (s *site) setUp(token, password string) response {
-	return s.do(http.MethodPost, "/api/v1/setup", "", object(`"token":`+quote(token), `"email":"Op@example.com"`, `"password":`+quote(password), `"tenant_name":"Acmé Inc."`))
+	return s.do(http.MethodPost, "/api/v1/setup", "", object(`"token":`+quote(token), `"email":"Op@example.com"`, `"password":`+quote(password), `"tenant_name":"Acmé Inc."`), "X-Sluice-Web", "1")
 }
 
 func (s *site) newSetupToken() string {
-	token, err := s.node.tenants.NewSetupToken(s.t.Context())
+	token, err := s.node.people.NewSetupToken(s.t.Context())
 	must(s.t, err)
 	return token
 }
@@ -133,7 +133,7 @@ func TestTheFirstRunLinkWorksOnce(t *testing.T) {
 			wantEqual(t, "HttpOnly", strings.Contains(r.header.Get("Set-Cookie"), "HttpOnly"), true)
 		}
 	}
-	if _, err := s.node.tenants.NewSetupToken(t.Context()); err == nil {
+	if _, err := s.node.people.NewSetupToken(t.Context()); err == nil {
 		t.Error("a link was made after set-up")
 	}
 }

@@ -200,6 +200,7 @@ func (s *site) do(method, path, token, body string, headers ...string) response 
 	if err != nil {
 		s.t.Errorf("%s %s: reading the body: %v", method, path, err)
 	}
+	wantAsDocumented(s.t, request, answer, content)
 	return response{answer.StatusCode, answer.Header, string(content)}
 }
 

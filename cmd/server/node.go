@@ -27,6 +27,7 @@ import (
 	"sluice/providers/simulator"
 	"sluice/tenants"
 	"sluice/tenants/ledger"
+	"sluice/tenants/people"
 	"sluice/tenants/reports"
 	"sluice/web"
 )
@@ -44,6 +45,7 @@ type node struct {
 	router  *routing.Router
 	pool    *pgxpool.Pool
 	tenants *tenants.Store
+	people  *people.Store
 	ledger  *ledger.Ledger
 	reports *reports.Store
 
@@ -85,6 +87,7 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 
 	bus := postgres.NewBus(n.pool)
 	n.tenants = tenants.NewStore(n.pool, bus)
+	n.people = people.NewStore(n.pool, n.tenants)
 	n.router.Listen(bus)
 	if n.ledger, err = ledger.Open(ctx, n.pool, bus, n.log, n.settings.ledger); err != nil {
 		return err
@@ -103,7 +106,7 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 	n.background(func(ctx context.Context) {
 		watchFile(ctx, policyPath, policyText, reload, func() { n.reloadPolicy(ctx, policyPath) })
 	})
-	config := api.Config{Pipeline: pipeline, Reports: n.reports}
+	config := api.Config{Pipeline: pipeline, People: n.people, Reports: n.reports}
 	if err := n.observe(ctx, &config); err != nil {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"sluice/tenants"
 	"sluice/tenants/ledger"
+	"sluice/tenants/people"
 	"sluice/tenants/reports"
 )
 
@@ -62,11 +62,11 @@ func (c *serveCommand) Run(ctx context.Context, term terminal) error {
 func (c *serveCommand) greet(ctx context.Context, n *node, term terminal) error {
 	address := cmp.Or(strings.TrimRight(c.PublicURL, "/"), localURL(*n.address))
 	greeting := fmt.Sprintf("Sluice is serving %d models at %s\n", len(n.router.Table().Models), address)
-	switch token, err := n.tenants.NewSetupToken(ctx); {
+	switch token, err := n.people.NewSetupToken(ctx); {
 	case err == nil:
 		greeting += fmt.Sprintf("\nOpen this link to create the operator and a first tenant. It works once, for %.0f minutes:\n\n  %s/setup#token=%s\n\n",
-			tenants.SetupLinkLifetime.Minutes(), address, token)
-	case !errors.Is(err, tenants.ErrAlreadySetUp):
+			people.SetupLinkLifetime.Minutes(), address, token)
+	case !errors.Is(err, people.ErrAlreadySetUp):
 		return fmt.Errorf("make the first-run link: %w", err)
 	}
 	_, err := fmt.Fprint(term.out, greeting)

@@ -1,4 +1,4 @@
-package tenants
+package people
 
 import (
 	"crypto/rand"
@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/crypto/argon2"
+
+	"sluice/internal/field"
 )
 
 const (
@@ -26,7 +28,7 @@ var hashing = make(chan struct{}, 1)
 
 func checkPassword(password string) error {
 	if length := utf8.RuneCountInString(password); length < minPasswordLength || length > maxPasswordLength {
-		return &InvalidError{"password", fmt.Sprintf("must be %d to %d characters", minPasswordLength, maxPasswordLength)}
+		return field.Invalid("password", fmt.Sprintf("must be %d to %d characters", minPasswordLength, maxPasswordLength))
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package tenants
+package people
 
 import (
 	"context"
@@ -10,8 +10,9 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
-	"sluice/internal/config"
 	"sluice/internal/postgres"
+	"sluice/internal/secret"
+	"sluice/tenants"
 )
 
 const (
@@ -32,19 +33,6 @@ var (
 type ThrottledError struct{ RetryAfter time.Duration }
 
 func (e *ThrottledError) Error() string { return "too many sign-in attempts" }
-
-// Role is what a person may administer.
-type Role string
-
-// Operator administers every tenant.
-const Operator Role = "operator"
-
-// Person is someone who is signed in. They chat as a caller of their tenant.
-type Person struct {
-	Principal
-	Email string
-	Role  Role
-}
 
 // SignIn checks a password and returns the token of a new session.
 func (s *Store) SignIn(ctx context.Context, email, password string) (token string, err error) {
@@ -88,10 +76,10 @@ func (s *Store) countSignInAttempt(ctx context.Context, email string) error {
 	return nil
 }
 
-func startSession(ctx context.Context, db querier, personID uuid.UUID) (token string, err error) {
-	token, hash := newSecret("")
+func startSession(ctx context.Context, db postgres.Querier, personID uuid.UUID) (token string, err error) {
+	token, hash := secret.New("")
 	const q = `INSERT INTO sessions VALUES ($1, $2, now() + $3::interval) RETURNING person_id`
-	if _, err := queryOne(ctx, db, pgx.RowTo[uuid.UUID], ErrSignedOut, q, hash, personID, SessionLifetime); err != nil {
+	if _, err := postgres.One(ctx, db, pgx.RowTo[uuid.UUID], ErrSignedOut, q, hash, personID, SessionLifetime); err != nil {
 		return "", fmt.Errorf("start a session: %w", err)
 	}
 	return token, nil
@@ -102,18 +90,15 @@ func (s *Store) SignedIn(ctx context.Context, token string) (*Person, error) {
 	if token == "" {
 		return nil, ErrSignedOut
 	}
-	q := `SELECT p.id, p.email, p.role, ` + tenantColumns + `
+	const q = `SELECT ` + tenants.Columns + `, p.id, p.email, p.role, p.limits
 		FROM sessions s JOIN people p ON p.id = s.person_id JOIN tenants t ON t.id = p.tenant_id
 		WHERE s.token_hash = $1 AND s.expires_at > now()`
-	return readOne(ctx, s, func(row pgx.CollectableRow) (*Person, error) {
-		p := &Person{Principal: Principal{Workflow: config.DefaultWorkflow, OnOverflow: OverflowTrim}}
-		return p, row.Scan(append([]any{&p.Caller.PersonID, &p.Email, &p.Role}, p.Tenant.fields()...)...)
-	}, ErrSignedOut, q, hashOf(token))
+	return postgres.One(ctx, s.pool, scanPerson, ErrSignedOut, q, secret.Hash(token))
 }
 
 // SignOut ends a session.
 func (s *Store) SignOut(ctx context.Context, token string) error {
-	if _, err := s.pool.Exec(ctx, `DELETE FROM sessions WHERE token_hash = $1`, hashOf(token)); err != nil {
+	if _, err := s.pool.Exec(ctx, `DELETE FROM sessions WHERE token_hash = $1`, secret.Hash(token)); err != nil {
 		return fmt.Errorf("sign out: %w", err)
 	}
 	return nil

@@ -1,0 +1,35 @@
+// Package field checks the values that people type, and names the one at fault.
+package field
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Error names a field whose value cannot be used.
+type Error struct {
+	Name    string
+	Problem string
+}
+
+func (e *Error) Error() string { return e.Name + " " + e.Problem }
+
+// Invalid returns an [*Error]. problem goes on from the name, as in "must be a date".
+func Invalid(name, problem string) error { return &Error{Name: name, Problem: problem} }
+
+const maxNameLength = 200
+
+// CheckName accepts one short line of text.
+func CheckName(name, value string) error {
+	switch {
+	case strings.TrimSpace(value) == "":
+		return Invalid(name, "must not be empty")
+	case utf8.RuneCountInString(value) > maxNameLength:
+		return Invalid(name, fmt.Sprintf("must be at most %d characters", maxNameLength))
+	case !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl):
+		return Invalid(name, "must be text with no control characters")
+	}
+	return nil
+}

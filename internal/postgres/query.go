@@ -1,0 +1,53 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// Querier is a pool or a transaction.
+type Querier interface {
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+}
+
+// All runs a query. On a pool it waits for a database that is away, so there it is only for what is safe to repeat.
+func All[T any](ctx context.Context, db Querier, scan pgx.RowToFunc[T], sql string, args ...any) (values []T, err error) {
+	run := func(ctx context.Context) error {
+		rows, _ := db.Query(ctx, sql, args...)
+		values, err = pgx.CollectRows(rows, scan)
+		return err
+	}
+	if _, isPool := db.(*pgxpool.Pool); isPool {
+		err = Patiently(ctx, run)
+	} else {
+		err = run(ctx)
+	}
+	return values, err
+}
+
+// One is [All] for one row. It fails with missing if there is none.
+func One[T any](ctx context.Context, db Querier, scan pgx.RowToFunc[T], missing error, sql string, args ...any) (value T, err error) {
+	values, err := All(ctx, db, scan, sql, args...)
+	switch {
+	case err != nil:
+		return value, err
+	case len(values) == 0:
+		return value, missing
+	}
+	return values[0], nil
+}
+
+// Transact runs a transaction that Postgres ends if this node goes quiet, so that a frozen node cannot keep its locks.
+func Transact(ctx context.Context, pool *pgxpool.Pool, work func(pgx.Tx) error) error {
+	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'`}, work)
+}
+
+// IsDuplicate reports a broken unique constraint.
+func IsDuplicate(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.Code == "23505"
+}

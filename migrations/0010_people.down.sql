@@ -1,0 +1,1 @@
+DROP TABLE setup_links, sign_in_attempts, sessions, people;

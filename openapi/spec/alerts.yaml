@@ -1,0 +1,36 @@
+paths:
+  /admin/alerts:
+    get:
+      operationId: listAlerts
+      summary: List the firing alerts, then the latest resolved ones
+      description: A tenant admin gets those about their tenant's budgets.
+      tags: [Alerts]
+      x-roles: [operator, read_only_operator, tenant_admin]
+      parameters: [{$ref: "#/components/parameters/TenantFilter"}]
+      responses:
+        "200": {description: The alerts, content: {application/json: {schema: {$ref: "#/components/schemas/AlertList"}}}}
+
+components:
+  schemas:
+    AlertList:
+      type: object
+      required: [object, data]
+      properties:
+        object: {$ref: "#/components/schemas/ListObject"}
+        data: {type: array, items: {$ref: "#/components/schemas/Alert"}}
+    Alert:
+      type: object
+      required: [id, kind, subject, summary, fired_at, resolved_at]
+      properties:
+        id: {type: string, format: uuid}
+        kind:
+          type: string
+          enum: [headroom_low, queue_age_high, breaker_open, provider_quota_exhausted, provider_key_refused, budget_nearly_spent, budget_spent]
+        subject: {type: string, description: "A route, a provider or a tenant's slug."}
+        summary: {type: string}
+        fired_at: {type: string, format: date-time}
+        resolved_at: {type: string, format: date-time, nullable: true}
+        budget: {type: string, x-go-type-skip-optional-pointer: true}
+        routes: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
+        workflows: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}
+        owners: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true}

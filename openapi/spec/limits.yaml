@@ -1,0 +1,154 @@
+paths:
+  /quota:
+    get:
+      operationId: getOwnQuota
+      summary: The caller's limits, and how much of each is used
+      tags: [Limits]
+      x-roles: [person, key]
+      responses:
+        "200": {description: The quota, content: {application/json: {schema: {$ref: "#/components/schemas/Quota"}}}}
+
+  /admin/tenants/{slug}/quota:
+    parameters: [{$ref: "#/components/parameters/Slug"}]
+    get:
+      operationId: getQuota
+      summary: The limits of a tenant, or of one of its keys or people, and how much of each is used
+      tags: [Limits]
+      x-roles: [operator, read_only_operator, tenant_admin]
+      parameters:
+        - {name: key, in: query, schema: {type: string, format: uuid}}
+        - {name: person, in: query, schema: {type: string, format: uuid}}
+      responses:
+        "200": {description: The quota, content: {application/json: {schema: {$ref: "#/components/schemas/Quota"}}}}
+
+  /admin/tenants/{slug}/own-limits:
+    parameters: [{$ref: "#/components/parameters/Slug"}]
+    patch:
+      operationId: updateOwnLimits
+      summary: Change the limits that a tenant puts on itself
+      description: They hold beside the operator's, so they can only tighten.
+      tags: [Limits]
+      x-roles: [operator, tenant_admin]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/OwnLimitChanges"}}}
+      responses:
+        "200": {description: The tenant, content: {application/json: {schema: {$ref: "#/components/schemas/Tenant"}}}}
+
+  /admin/tenants/{slug}/overrides:
+    parameters: [{$ref: "#/components/parameters/Slug"}]
+    post:
+      operationId: createOverride
+      summary: Raise or lower a tenant's limits for a while
+      description: Where overrides name the same limit, the newest wins.
+      tags: [Limits]
+      x-roles: [operator]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/NewOverride"}}}
+      responses:
+        "201": {description: The override, content: {application/json: {schema: {$ref: "#/components/schemas/Override"}}}}
+
+  /admin/tenants/{slug}/overrides/{id}:
+    parameters: [{$ref: "#/components/parameters/Slug"}, {$ref: "#/components/parameters/ID"}]
+    delete:
+      operationId: endOverride
+      summary: End an override early
+      tags: [Limits]
+      x-roles: [operator]
+      responses:
+        "204": {description: It has ended}
+
+components:
+  schemas:
+    Limits:
+      type: object
+      description: The limits in force. `null` is unlimited, and 0 blocks.
+      required:
+        [concurrent_streams, requests_per_minute, tokens_per_minute, max_prompt_tokens, max_output_tokens, daily_tokens,
+         monthly_tokens, daily_usd, monthly_usd, weight, max_queue_wait_ms, allowed_models, allowed_regions]
+      properties:
+        concurrent_streams: {type: integer, format: int64, nullable: true}
+        requests_per_minute: {type: integer, format: int64, nullable: true}
+        tokens_per_minute: {type: integer, format: int64, nullable: true}
+        max_prompt_tokens: {type: integer, format: int64, nullable: true}
+        max_output_tokens: {type: integer, format: int64, nullable: true}
+        daily_tokens: {type: integer, format: int64, nullable: true}
+        monthly_tokens: {type: integer, format: int64, nullable: true}
+        daily_usd: {type: number, nullable: true, x-go-type: money.Amount}
+        monthly_usd: {type: number, nullable: true, x-go-type: money.Amount}
+        weight: {type: integer, format: int64, nullable: true, description: "The tenant's share of a saturated route. `null` is 1."}
+        max_queue_wait_ms: {type: integer, format: int64, nullable: true}
+        allowed_models: {type: array, items: {type: string}, nullable: true, x-go-type-skip-optional-pointer: true}
+        allowed_regions: {type: array, items: {type: string}, nullable: true, x-go-type-skip-optional-pointer: true}
+    LimitSettings:
+      type: object
+      description: The limits that are set in one place, by the names in `Limits`. The others are inherited.
+      additionalProperties:
+        nullable: true
+        oneOf: [{type: number}, {type: array, items: {type: string}}]
+      x-go-type: map[string]json.RawMessage
+    LimitChanges:
+      type: object
+      description: Limits to set, by the names in `Limits`. One that is absent stays as it is, `null` is unlimited, 0 blocks, and `"inherit"` unsets it.
+      additionalProperties:
+        nullable: true
+        oneOf: [{type: number}, {type: array, items: {type: string}}, {type: string, enum: [inherit]}]
+      x-go-type: map[string]json.RawMessage
+      x-go-type-skip-optional-pointer: true
+    LimitSource:
+      type: string
+      description: Each of the first four replaces those before it. The last three can only tighten.
+      enum: [default, plan, tenant, override, own_limits, key, person]
+    LimitSources:
+      type: object
+      description: Where each of the limits in force comes from.
+      additionalProperties: {$ref: "#/components/schemas/LimitSource"}
+    OwnLimitChanges:
+      type: object
+      required: [limits]
+      properties:
+        limits: {$ref: "#/components/schemas/LimitChanges"}
+        version: {$ref: "#/components/schemas/ExpectedVersion"}
+    ExpectedVersion:
+      type: integer
+      format: int64
+      description: The `version` that was read. If it has changed since, the answer is 409 and nothing is changed.
+    NewOverride:
+      type: object
+      required: [limits, expires_at]
+      properties:
+        limits: {$ref: "#/components/schemas/LimitChanges"}
+        expires_at: {type: string, format: date-time, description: At most a year from now.}
+        note: {type: string, description: The tenant's admins can read it., x-go-type-skip-optional-pointer: true}
+    Override:
+      type: object
+      required: [id, limits, expires_at, note, created_at]
+      properties:
+        id: {type: string, format: uuid}
+        limits: {$ref: "#/components/schemas/LimitSettings"}
+        expires_at: {type: string, format: date-time}
+        note: {type: string}
+        created_at: {type: string, format: date-time}
+    Quota:
+      type: object
+      required: [limits, limit_sources, meters]
+      properties:
+        limits: {$ref: "#/components/schemas/Limits"}
+        limit_sources: {$ref: "#/components/schemas/LimitSources"}
+        meters:
+          type: array
+          description: One for each stream limit, rate and budget that applies. A request has to fit them all.
+          items: {$ref: "#/components/schemas/Meter"}
+    Meter:
+      type: object
+      description: Figures are in the limit's own unit, which is streams, requests, tokens or dollars.
+      required: [limit, scope, allowed, used, reserved, remaining, resets_at]
+      properties:
+        limit: {type: string}
+        scope: {type: string, enum: [tenant, own_limits, key, person]}
+        allowed: {type: number, x-go-type: json.Number}
+        used: {type: number, x-go-type: json.Number}
+        reserved: {type: number, x-go-type: json.Number, description: What running requests hold of a budget.}
+        remaining: {type: number, x-go-type: json.Number}
+        resets_at: {type: string, format: date-time, nullable: true}

@@ -1,0 +1,78 @@
+paths:
+  /admin/plans:
+    get:
+      operationId: listPlans
+      summary: List the plans
+      tags: [Plans]
+      x-roles: [operator, read_only_operator]
+      responses:
+        "200": {description: Every plan by slug, content: {application/json: {schema: {$ref: "#/components/schemas/PlanList"}}}}
+    post:
+      operationId: createPlan
+      summary: Create a plan
+      tags: [Plans]
+      x-roles: [operator]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/NewPlan"}}}
+      responses:
+        "201": {description: The plan, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
+
+  /admin/plans/{plan}:
+    parameters: [{name: plan, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: getPlan
+      summary: Read a plan
+      tags: [Plans]
+      x-roles: [operator, read_only_operator]
+      responses:
+        "200": {description: The plan, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
+    patch:
+      operationId: updatePlan
+      summary: Change a plan, for all of its tenants at once
+      tags: [Plans]
+      x-roles: [operator]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PlanChanges"}}}
+      responses:
+        "200": {description: The plan, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
+    delete:
+      operationId: deletePlan
+      summary: Delete a plan that no tenant is on
+      tags: [Plans]
+      x-roles: [operator]
+      responses:
+        "204": {description: It is deleted}
+
+components:
+  schemas:
+    Plan:
+      type: object
+      required: [slug, name, limits, tenants, version, created_at]
+      properties:
+        slug: {type: string}
+        name: {type: string}
+        limits: {$ref: "#/components/schemas/LimitSettings"}
+        tenants: {type: integer, format: int64, description: How many tenants are on it.}
+        version: {type: integer, format: int64}
+        created_at: {type: string, format: date-time}
+    PlanList:
+      type: object
+      required: [object, data]
+      properties:
+        object: {$ref: "#/components/schemas/ListObject"}
+        data: {type: array, items: {$ref: "#/components/schemas/Plan"}}
+    NewPlan:
+      type: object
+      required: [slug]
+      properties:
+        slug: {$ref: "#/components/schemas/NewSlug"}
+        name: {type: string, description: The default is the slug., x-go-type-skip-optional-pointer: true}
+        limits: {$ref: "#/components/schemas/LimitChanges"}
+    PlanChanges:
+      type: object
+      properties:
+        name: {type: string}
+        limits: {$ref: "#/components/schemas/LimitChanges"}
+        version: {$ref: "#/components/schemas/ExpectedVersion"}

@@ -1,0 +1,75 @@
+package tenants
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"sluice/openapi"
+	"sluice/tenants/ledger"
+)
+
+// The ledger knows nothing of plans or overrides. It is given each holder's limits for all time
+// to come, so that what is due to expire does, with no job to run.
+
+func (l *Limits) allowance(tenantID int64, holder uuid.UUID, barred string) ledger.Allowance {
+	return ledger.Allowance{
+		TenantID: tenantID, Holder: holder, Barred: barred,
+		ConcurrentStreams: l.ConcurrentStreams, RequestsPerMinute: l.RequestsPerMinute, TokensPerMinute: l.TokensPerMinute,
+		DailyTokens: l.DailyTokens, MonthlyTokens: l.MonthlyTokens, DailyUSD: l.DailyUSD, MonthlyUSD: l.MonthlyUSD,
+		MaxOutputTokens: l.MaxOutputTokens, Weight: l.Weight,
+	}
+}
+
+func (t *Tenant) barred() string {
+	if t.Suspended {
+		return ledger.TenantSuspended
+	}
+	return ""
+}
+
+// changesAhead lists the moments at which the tenant's limits change by themselves, in order.
+func (t *Tenant) changesAhead() (moments []time.Time) {
+	for _, override := range t.Overrides {
+		moments = append(moments, override.ExpiresAt)
+	}
+	slices.SortFunc(moments, time.Time.Compare)
+	return slices.CompactFunc(moments, time.Time.Equal)
+}
+
+func (t *Tenant) allowances() (allowances []ledger.Allowance) {
+	var since time.Time
+	for _, until := range append(t.changesAhead(), time.Time{}) {
+		allowance := t.granted(since).allowance(t.ID, ledger.WholeTenant, t.barred())
+		allowance.Since, allowance.Until, since = since, until, until
+		allowances = append(allowances, allowance)
+	}
+	return allowances
+}
+
+// Terms are what a key or a person is held to, besides its tenant's limits.
+type Terms struct {
+	Limits openapi.LimitSettings
+	// Barred is the reason for refusing all of its requests, if there is one.
+	Barred  string
+	expires *time.Time
+}
+
+func (t Terms) isNone() bool { return len(t.Limits) == 0 && t.Barred == "" && t.expires == nil }
+
+// ChangeTerms tells the ledger of a holder's new terms. One that never had any stays unmetered, which is cheaper.
+func ChangeTerms(ctx context.Context, tx pgx.Tx, tenantID int64, holder uuid.UUID, before, after Terms) error {
+	if before.isNone() && after.isNone() {
+		return nil
+	}
+	allowances := []ledger.Allowance{limitsOf(after.Limits).allowance(tenantID, holder, after.Barred)}
+	if after.expires != nil {
+		expired := allowances[0]
+		allowances[0].Until, expired.Since, expired.Barred = *after.expires, *after.expires, ledger.KeyExpired
+		allowances = append(allowances, expired)
+	}
+	return ledger.SetAllowances(ctx, tx, allowances)
+}

@@ -1,0 +1,101 @@
+// Package audit records every administrative change, in the transaction that makes it.
+package audit
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"sluice/internal/postgres"
+	"sluice/openapi"
+)
+
+// Actor is who makes a change.
+type Actor struct {
+	Kind openapi.ActorKind
+	// ID is set for a person.
+	ID   *uuid.UUID
+	Name string
+	// RequestID is empty for a change that did not come over HTTP.
+	RequestID string
+}
+
+// Change is one thing that was done.
+type Change struct {
+	// TenantID is the tenant whose admins may read the entry; 0 if it is for operators alone.
+	TenantID int64
+	// Action is the kind of target and a verb, as in "key.revoke".
+	Action     string
+	TargetID   string
+	TargetName string
+	// Before and After are JSON objects with no secret in them, or nil for what did not exist.
+	// Only the members that differ are kept, and a change that changed nothing is not recorded.
+	Before, After any
+}
+
+// Tx is a transaction on an actor's behalf.
+type Tx struct {
+	pgx.Tx
+	By Actor
+}
+
+// Transact commits a change together with its entries, or neither.
+func Transact(ctx context.Context, pool *pgxpool.Pool, by Actor, change func(*Tx) error) error {
+	return postgres.Transact(ctx, pool, func(tx pgx.Tx) error { return change(&Tx{Tx: tx, By: by}) })
+}
+
+// Record adds an entry.
+func (tx *Tx) Record(ctx context.Context, change Change) error {
+	before, after, err := differences(change.Before, change.After)
+	if err != nil {
+		return fmt.Errorf("describe %s: %w", change.Action, err)
+	}
+	if before != nil && after != nil && len(before)+len(after) == 0 {
+		return nil
+	}
+	const q = `
+		INSERT INTO audit_log (actor_kind, actor_id, actor_name, request_id, tenant_id, action, target_id, target_name, before, after)
+		VALUES ($1, $2, $3, nullif($4, ''), nullif($5::bigint, 0), $6, $7, $8, $9, $10)`
+	if _, err := tx.Exec(ctx, q, tx.By.Kind, tx.By.ID, tx.By.Name, tx.By.RequestID,
+		change.TenantID, change.Action, change.TargetID, change.TargetName, before, after); err != nil {
+		return fmt.Errorf("record %s: %w", change.Action, err)
+	}
+	return nil
+}
+
+type members map[string]json.RawMessage
+
+func differences(old, current any) (before, after members, err error) {
+	text, err := json.Marshal([]any{old, current})
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := json.Unmarshal(text, &[]any{&before, &after}); err != nil {
+		return nil, nil, err
+	}
+	for name, value := range before {
+		if bytes.Equal(value, after[name]) {
+			delete(before, name)
+			delete(after, name)
+		}
+	}
+	return before, after, nil
+}
+
+// Scrub blanks all that a tenant's entries say of it and its people. What operators did, and when,
+// stays, so that erasing a tenant cannot cover their tracks.
+func (tx *Tx) Scrub(ctx context.Context, tenantID int64) error {
+	const q = `
+		UPDATE audit_log SET target_name = '', before = NULL, after = NULL,
+			actor_name = CASE WHEN actor_id IS NULL OR actor_id IN (SELECT id FROM people WHERE tenant_id <> $1) THEN actor_name ELSE '' END
+		WHERE tenant_id = $1`
+	if _, err := tx.Exec(ctx, q, tenantID); err != nil {
+		return fmt.Errorf("scrub the audit log: %w", err)
+	}
+	return nil
+}

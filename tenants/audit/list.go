@@ -1,0 +1,74 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/field"
+	"sluice/internal/postgres"
+	"sluice/openapi"
+)
+
+const (
+	defaultPageSize = 50
+	// MaxPageSize is the most entries in a page.
+	MaxPageSize = 1000
+)
+
+// List reads a page of the log, newest first. A tenantID of 0 means every entry; filter.Tenant is not read.
+func List(ctx context.Context, db postgres.Querier, tenantID int64, filter openapi.ListAuditEntriesParams) (openapi.AuditPage, error) {
+	page := openapi.AuditPage{Object: openapi.ListObjectList}
+	size := *cmp.Or(filter.Limit, new(defaultPageSize))
+	if size < 1 || size > MaxPageSize {
+		return page, field.Invalid("limit", fmt.Sprintf("must be from 1 to %d", MaxPageSize))
+	}
+	conditions, args := []string{"true"}, []any{size + 1}
+	where := func(condition string, value any) {
+		args = append(args, value)
+		conditions = append(conditions, strings.ReplaceAll(condition, "?", "$"+strconv.Itoa(len(args))))
+	}
+	if tenantID != 0 {
+		where("a.tenant_id = ?", tenantID)
+	}
+	if filter.Action != nil {
+		where("? IN (action, split_part(action, '.', 1))", postgres.Text(*filter.Action))
+	}
+	if filter.Actor != nil {
+		where("lower(actor_name) = lower(?)", postgres.Text(*filter.Actor))
+	}
+	if filter.Target != nil {
+		where("target_id = ?", postgres.Text(*filter.Target))
+	}
+	if filter.From != nil {
+		where("at >= ?", filter.From)
+	}
+	if filter.To != nil {
+		where("at < ?", filter.To)
+	}
+	if filter.Cursor != nil {
+		last, err := strconv.ParseInt(*filter.Cursor, 10, 64)
+		if err != nil {
+			return page, field.Invalid("cursor", "must be the next_cursor of a page")
+		}
+		where("a.id < ?", last)
+	}
+
+	q := `
+		SELECT a.id, at, actor_kind, actor_id, actor_name, request_id, t.slug AS tenant, action, target_id, target_name, before, after
+		FROM audit_log a LEFT JOIN tenants t ON t.id = a.tenant_id AND t.erased_at IS NULL
+		WHERE ` + strings.Join(conditions, " AND ") + ` ORDER BY a.id DESC LIMIT $1`
+	var err error
+	if page.Data, err = postgres.All(ctx, db, pgx.RowToStructByName[openapi.AuditEntry], q, args...); err != nil {
+		return page, fmt.Errorf("read the audit log: %w", err)
+	}
+	if len(page.Data) > size {
+		page.Data = page.Data[:size]
+		page.NextCursor = new(strconv.FormatInt(page.Data[size-1].ID, 10))
+	}
+	return page, nil
+}

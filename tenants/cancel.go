@@ -1,0 +1,28 @@
+package tenants
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/google/uuid"
+
+	"sluice/tenants/audit"
+	"sluice/tenants/ledger"
+)
+
+// CancelStreams ends the running requests of a key or a person on every node, or with no caller all of the tenant's.
+func (s *Store) CancelStreams(ctx context.Context, by audit.Actor, books *ledger.Ledger, of *Principal) (int, error) {
+	holder := cmp.Or(of.Caller.KeyID, of.Caller.PersonID)
+	// It locks the tenant's meter, which must not be held for the round trips of a transaction.
+	cancelled, err := books.Cancel(ctx, of.Tenant.ID, holder)
+	if err != nil {
+		return 0, err
+	}
+	what := map[string]any{"cancelled": cancelled}
+	if holder != uuid.Nil {
+		what[string(of.scopeOf(holder))] = holder
+	}
+	return cancelled, s.Within(ctx, by, of.Tenant.ID, func(tx *audit.Tx) error {
+		return of.Tenant.record(ctx, tx, "tenant.cancel_streams", nil, what)
+	})
+}

@@ -1,0 +1,87 @@
+package tenants
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"sluice/internal/postgres"
+)
+
+type secretHash = [sha256.Size]byte
+
+// keyCache remembers keys until Postgres announces a change to their tenant. An entry counts only
+// while the bus has listened without a break, since a missed announcement could be a revocation.
+type keyCache struct {
+	bus     *postgres.Bus
+	lookups singleflight.Group
+
+	mu       sync.RWMutex
+	entries  map[secretHash]cachedKey
+	byTenant map[int64][]secretHash
+	changes  int64
+}
+
+type cachedKey struct {
+	holder   *keyHolder
+	busEpoch int64
+	until    time.Time
+}
+
+func newKeyCache(bus *postgres.Bus) *keyCache {
+	c := &keyCache{bus: bus, entries: map[secretHash]cachedKey{}, byTenant: map[int64][]secretHash{}}
+	bus.Subscribe("sluice_tenant_changed", func(payload string) {
+		if tenantID, err := strconv.ParseInt(payload, 10, 64); err == nil {
+			c.forget(tenantID)
+		}
+	})
+	return c
+}
+
+func (c *keyCache) get(hash secretHash, lookUp func(secretHash) (*keyHolder, error)) (*keyHolder, error) {
+	epoch, now := c.bus.Epoch(), time.Now()
+	c.mu.RLock()
+	entry, changes := c.entries[hash], c.changes
+	c.mu.RUnlock()
+	if epoch != 0 && entry.busEpoch == epoch && now.Before(entry.until) {
+		return entry.holder, nil
+	}
+
+	// A look-up that began before a change may hold the old answer: nobody later joins it, and it is not kept.
+	found, err, _ := c.lookups.Do(fmt.Sprintf("%x/%d", hash, changes), func() (any, error) {
+		holder, err := lookUp(hash)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if err == nil && c.changes == changes {
+			if _, renewed := c.entries[hash]; !renewed {
+				tenantID := holder.principal.Tenant.ID
+				c.byTenant[tenantID] = append(c.byTenant[tenantID], hash)
+			}
+			c.entries[hash] = cachedKey{holder: holder, busEpoch: epoch, until: now.Add(holder.lasts)}
+		}
+		return holder, err
+	})
+	return found.(*keyHolder), err
+}
+
+func (c *keyCache) forget(tenantID int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changes++
+	for _, hash := range c.byTenant[tenantID] {
+		delete(c.entries, hash)
+	}
+	delete(c.byTenant, tenantID)
+}
+
+func (c *keyCache) forgetAll() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changes++
+	clear(c.entries)
+	clear(c.byTenant)
+}
