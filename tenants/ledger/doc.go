@@ -3,6 +3,15 @@
 // A request's open row in Postgres is at once its stream slot, its token and spend reservation
 // and the evidence a crash leaves, so limits are exact for one node or twenty with no other store.
 //
+// # Allowances and meters
+//
+// Limits have a holder: the whole tenant, the tenant under limits that it set itself, a key or a person. A holder's
+// allowances cover all time, so an override or an expiry is only a later row, and needs no job. Its meter sums its
+// open and settled requests, so admission reads one row however long the history. A key or person with no
+// allowances has no meter. One that gets its first is metered from its usage and its open rows, and so a limit
+// is exact even if it is added in mid-stream. Only the tenant's meter is ever locked, and it guards the others.
+// Each meter judges a request alone, and the request takes from all of them or from none.
+//
 // # Grouped commits
 //
 // One goroutine commits. Whatever queued up during the last commit goes into the next, settlements
@@ -14,10 +23,17 @@
 //
 // # Lines
 //
-// A request over a limit waits in its tenant's line, which takes turns between the tenant's keys and
-// people. Only the front of a blocked line goes to Postgres: when one of the tenant's requests ends,
-// on any node, when a rate limit is due to let it in, and four times a second besides. Between nodes,
-// the front request that has waited longest goes first.
+// A request over a limit waits in its tenant's line, which has a queue for each key and person and takes turns
+// between them. A queue that waits for its caller's own limit is held: it stands aside, and nobody waits behind it.
+// Only the front of a blocked line or held queue goes to Postgres: when one of its holder's requests ends, on any
+// node, when a rate limit is due to let it in, and four times a second besides. About twice a second the first of
+// every queue goes too, to learn whether it has been barred. Between nodes, each meter has a turn, which
+// belongs to the node whose request has waited longest.
+//
+// # Cancelling
+//
+// Only a request's own node can stop it and knows what it used. So to cancel is to leave that node a row, under the
+// tenant's lock, and notify it. Heartbeats read those rows too, in case the notification is lost.
 //
 // # Dead nodes
 //

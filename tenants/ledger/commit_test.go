@@ -1,0 +1,129 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// flaky loses every third commit: on its way there, or on its way back once Postgres has answered.
+type flaky struct {
+	net.Conn
+	commits    *atomic.Int64
+	loseAnswer bool
+}
+
+func (f *flaky) Write(p []byte) (int, error) {
+	if bytes.Contains(p, []byte("flaky-model")) {
+		switch f.commits.Add(1) % 6 {
+		case 0:
+			f.Close()
+		case 3:
+			f.loseAnswer = true
+		}
+	}
+	return f.Conn.Write(p)
+}
+
+func (f *flaky) Read(p []byte) (int, error) {
+	n, err := f.Conn.Read(p)
+	if f.loseAnswer {
+		f.Close()
+		return 0, io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+func TestACommitWhoseAnswerWasLostAppliesOnce(t *testing.T) {
+	b := newBooks(t)
+	var commits atomic.Int64
+	l := b.node(func(conn net.Conn) net.Conn { return &flaky{Conn: conn, commits: &commits} })
+	tenant := b.tenant("concurrent_streams = 1")
+
+	for i := range 12 {
+		admission, settlement := request(tenant, 0), used(5)
+		admission.Model, settlement.ServedModel = "flaky-model", "flaky-model"
+		ticket, err := l.Admit(t.Context(), admission)
+		must(t, err)
+		l.CountRefusal(tenant, Caller{}, "flaky-model", "weight")
+		if ticket.Settle(settlement); i%2 == 0 {
+			l.CountRefusal(tenant, Caller{}, "flaky-model", "weight")
+		}
+		must(t, l.Flush(t.Context()))
+	}
+
+	b.want(`SELECT count(*) FROM requests WHERE outcome = 'success'`, "12")
+	b.want(`SELECT sum(refused) FROM fresh_usage`, "18")
+	b.wantBalanced()
+	if commits.Load() < 30 {
+		t.Errorf("only %d commits were tried, so few can have been lost", commits.Load())
+	}
+}
+
+func TestOneBadRowNeverFailsItsGroup(t *testing.T) {
+	b := newBooks(t)
+	l, tenant := b.node(nil), b.tenant("concurrent_streams = NULL")
+	b.exec(`ALTER TABLE open_requests ADD CHECK (requested_model <> 'poison'); ALTER TABLE requests ADD CHECK (completion_tokens <> 13)`)
+
+	var failures atomic.Int64
+	var requests sync.WaitGroup
+	for i := range 40 {
+		requests.Go(func() {
+			admission, settlement := request(tenant, 0), used(i)
+			admission.Model = map[int]string{7: "poison", 8: "nul\x00 and \xff"}[i]
+			settlement.Evidence = map[int][]byte{9: []byte("{not json"), 10: []byte(`{"a":"\u0000"}`)}[i]
+			if ticket, err := l.Admit(t.Context(), admission); err != nil {
+				failures.Add(1)
+			} else {
+				ticket.Settle(settlement)
+			}
+		})
+	}
+	requests.Wait()
+	must(t, l.Flush(t.Context()))
+
+	if failures.Load() != 1 {
+		t.Errorf("%d admissions failed", failures.Load())
+	}
+	b.want(`SELECT (count(*), sum(completion_tokens)) FROM requests`, fmt.Sprintf("(39,%d)", 39*40/2-7-13))
+	b.wantBalanced()
+}
+
+func TestRefusalsAreCountedTogetherWithoutBeingFlushed(t *testing.T) {
+	b := newBooks(t)
+	l, tenant := b.node(nil), b.tenant("")
+	began := time.Now()
+	for range 50 {
+		l.CountRefusal(tenant, keyA, "m", "weight")
+		b.admit(l, request(tenant, 0)).Settle(used(1))
+	}
+	most := time.Since(began)/countRefusalsEvery + 1
+
+	b.until(`SELECT coalesce(sum(refused), 0) = 50 FROM fresh_usage`)
+	b.want(fmt.Sprintf(`SELECT count(*) <= %d FROM fresh_usage WHERE refused > 0`, most), "true")
+}
+
+func TestAWrittenOffNodesRequestsAreSettledOnEveryMeter(t *testing.T) {
+	b := newBooks(t)
+	lost, tenant := b.node(nil), b.tenant("")
+	b.limit(tenant, person.PersonID, "concurrent_streams = 1")
+	ticket := b.admit(lost, requestBy(person, tenant, 0))
+
+	b.exec(`UPDATE nodes SET written_off = true`)
+
+	b.admit(b.node(nil), requestBy(person, tenant, patience)).Settle(used(1))
+	if await(t, ticket.Lease.Done()); !errors.Is(context.Cause(ticket.Lease), ErrWrittenOff) {
+		t.Errorf("the lease ended with %v", context.Cause(ticket.Lease))
+	}
+	ticket.Settle(used(100))
+	must(t, lost.Flush(t.Context()))
+	b.want(`SELECT (outcome, reason, prompt_tokens, cost) FROM requests WHERE outcome <> 'success'`, "(interrupted,node_lost,10,10)")
+	b.wantBalanced()
+}
