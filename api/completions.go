@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"errors"
-	"net"
 	"strconv"
 	"strings"
 	"time"
@@ -65,29 +64,12 @@ func (s *Server) completeChat(c *fiber.Ctx, principal *tenants.Principal) error 
 		return c.Send(reply.ending)
 	}
 	if !c.Request().Header.IsHTTP11() {
-		streamUntilClose(c, reply)
+		defer reply.Close()
+		_ = sendUntilClose(c, reply) // a stream's last frame says how it ended
 		return nil
 	}
 	c.Context().SetBodyStream(reply, -1)
 	return nil
-}
-
-// streamUntilClose answers HTTP/1.0, which some proxies speak. It has no chunks, and fasthttp streams in no other way.
-func streamUntilClose(c *fiber.Ctx, reply *reply) {
-	defer reply.Close()
-	c.Context().HijackSetNoResponse(true)
-	c.Context().Hijack(func(net.Conn) {}) // returning closes the connection
-	const untilClose = -2
-	header := &c.Response().Header
-	header.SetContentLength(untilClose)
-	header.Del(fiber.HeaderTransferEncoding)
-	header.SetConnectionClose()
-	if _, err := reply.conn.Write(header.Header()); err != nil {
-		return
-	}
-	if _, err := reply.WriteTo(reply.conn); err == nil {
-		_, _ = reply.conn.Write(nil) // sends the last frames, which wait for the end of a chunked body
-	}
 }
 
 func (s *Server) readChatRequest(c *fiber.Ctx, tenantID int64) (*completions.Request, error) {

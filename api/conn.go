@@ -147,3 +147,22 @@ func (c *callerConn) Close() error {
 	c.forget()
 	return c.Conn.Close()
 }
+
+// sendUntilClose streams a body to HTTP/1.0, which some proxies speak. It has no chunks, and fasthttp streams in no other way.
+func sendUntilClose(c *fiber.Ctx, body io.WriterTo) error {
+	c.Context().HijackSetNoResponse(true)
+	c.Context().Hijack(func(net.Conn) {}) // returning closes the connection
+	const untilClose = -2
+	conn, header := connOf(c), &c.Response().Header
+	header.SetContentLength(untilClose)
+	header.Del(fiber.HeaderTransferEncoding)
+	header.SetConnectionClose()
+	if _, err := conn.Write(header.Header()); err != nil {
+		return err
+	}
+	if _, err := body.WriteTo(conn); err != nil {
+		return err
+	}
+	_, err := conn.Write(nil) // sends what waits for the end of a chunked body
+	return err
+}

@@ -65,9 +65,10 @@ const (
 // Server serves HTTP.
 type Server struct {
 	Config
-	app     *fiber.App
-	running gate
-	uploads uploads
+	app       *fiber.App
+	running   gate
+	uploads   uploads
+	downloads downloads
 	// requests is the parent of every request's context, and connections of every connection.
 	requests, connections context.Context
 	endRequests           context.CancelCauseFunc

@@ -1,0 +1,160 @@
+package api
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+
+	"sluice/chat"
+)
+
+const (
+	// maxDownloads is for one tenant on one node. Each holds a page of rows for as long as its reader takes.
+	maxDownloads = 8
+	// downloadBuffer is how much of a file is written before its status goes out.
+	downloadBuffer = 64 << 10
+)
+
+var errDownloads = tooManyRequests(sourceGateway, fmt.Sprintf("%d downloads are already running. Try again when one has ended.", maxDownloads),
+	5*time.Second).because("too_many_downloads")
+
+// file is a download that is made while it is sent.
+type file struct {
+	// tenantID is the tenant that it is about, or 0 for the whole service.
+	tenantID          int64
+	name, contentType string
+	// write outlives the handler, so it must not use the Fiber context or its strings. Writing to w blocks for as long
+	// as the caller is slow, so it must hold no database connection meanwhile.
+	write func(ctx context.Context, w io.Writer) error
+}
+
+// sendDownload streams a file. A failure near its start is an ordinary error. A later one breaks the connection,
+// so that no client takes the part for the whole. Shutdown gives a download the same time as a stream.
+func (s *Server) sendDownload(c *fiber.Ctx, f file) error {
+	body, err := s.startDownload(requestID(c), f)
+	if err != nil {
+		return err
+	}
+	if _, err := body.Peek(1); err != nil && err != io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
+		body.Close()
+		return err
+	}
+	c.Attachment(f.name)
+	c.Set(fiber.HeaderContentType, f.contentType)
+	c.Set("X-Accel-Buffering", "no")
+	if c.Request().Header.IsHTTP11() || c.Method() == fiber.MethodHead {
+		c.Context().SetBodyStream(body, -1)
+		return nil
+	}
+	defer body.Close()
+	if err := sendUntilClose(c, body); err != nil {
+		// Here an orderly close would mean that the file is whole.
+		if tcp, ok := connOf(c).Conn.(*net.TCPConn); ok {
+			_ = tcp.SetLinger(0) // fails only if the caller has gone
+		}
+	}
+	return nil
+}
+
+// download is the reading end of a file that a goroutine of its own is writing.
+type download struct {
+	*bufio.Reader
+	stop func()
+}
+
+func (s *Server) startDownload(id chat.RequestID, f file) (*download, error) {
+	if !s.downloads.enter(f.tenantID) {
+		return nil, errDownloads
+	}
+	if !s.running.enter() {
+		s.downloads.leave(f.tenantID)
+		return nil, chat.ErrDraining
+	}
+	ctx, cancel := context.WithCancel(s.requests)
+	reader, writer := io.Pipe()
+	var writing sync.WaitGroup
+	writing.Go(func() {
+		defer s.running.leave()
+		defer s.downloads.leave(f.tenantID)
+		sent := &notingWriter{Writer: writer}
+		buffer := bufio.NewWriterSize(sent, downloadBuffer)
+		err := f.writeOrRecover(ctx, buffer)
+		if err != nil && sent.anything {
+			s.Log.Warn("a download was cut short", "request_id", id, "file", f.name, "error", err)
+		}
+		if err == nil || sent.anything {
+			_ = buffer.Flush() // fails only if nobody reads any more
+		}
+		if err != nil {
+			err = fmt.Errorf("write %s: %w", f.name, err) // so that not even io.EOF passes for the end of the file
+		}
+		writer.CloseWithError(err)
+	})
+	return &download{Reader: bufio.NewReaderSize(reader, downloadBuffer), stop: func() {
+		cancel()
+		reader.Close()
+		writing.Wait()
+	}}, nil
+}
+
+func (f file) writeOrRecover(ctx context.Context, w io.Writer) (err error) {
+	defer func() {
+		if panicked := recover(); panicked != nil {
+			err = fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
+		}
+	}()
+	return f.write(ctx, w)
+}
+
+// SupportsBodyWriteTo has fasthttp send a buffer at a time, and not in pieces of 4 KiB.
+func (d *download) SupportsBodyWriteTo() bool { return true }
+
+// Close ends the writing, and waits for that.
+func (d *download) Close() error {
+	d.stop()
+	return nil
+}
+
+type notingWriter struct {
+	io.Writer
+	anything bool
+}
+
+func (w *notingWriter) Write(p []byte) (int, error) {
+	w.anything = true
+	return w.Writer.Write(p)
+}
+
+// downloads counts those that are running, by tenant.
+type downloads struct {
+	mu      sync.Mutex
+	running map[int64]int
+}
+
+func (d *downloads) enter(tenantID int64) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.running == nil {
+		d.running = map[int64]int{}
+	}
+	if d.running[tenantID] == maxDownloads {
+		return false
+	}
+	d.running[tenantID]++
+	return true
+}
+
+func (d *downloads) leave(tenantID int64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.running[tenantID]--; d.running[tenantID] == 0 {
+		delete(d.running, tenantID)
+	}
+}
