@@ -1,5 +1,6 @@
 // Command bench measures Sluice on loopback: what a request, a token and an open stream cost beside
-// nginx, and how quiet tenants fare while another floods a rate-limited provider. It needs Linux.
+// nginx, how quiet tenants fare while another floods a rate-limited provider, and what a large ledger
+// does to reports and admission. It needs Linux.
 package main
 
 import (
@@ -16,11 +17,12 @@ import (
 )
 
 type commandLine struct {
-	Workloads []string `arg:"" optional:"" name:"workload" help:"What to run: ${workloads}. The default is all."`
+	Workloads []string `arg:"" optional:"" name:"workload" help:"What to run: ${workloads}. The default is all but scale."`
 
 	Sluice    string `type:"existingfile" default:"bin/sluice" help:"The Sluice binary."`
 	Runs      int    `default:"3" help:"Runs of each efficiency workload. The median is reported."`
 	CrowdRuns int    `default:"1" help:"Runs of each Crowd variant. The worst is reported."`
+	Rows      int    `default:"10000000" help:"Requests in the larger ledger of scale. The smaller has a tenth."`
 	Simulator string `default:"127.0.0.1:0" placeholder:"ADDRESS" help:"Loopback address for the simulated provider. The default is a free port."`
 	Keep      bool   `help:"Keep the scratch folder, with the gateways' logs."`
 
@@ -29,7 +31,7 @@ type commandLine struct {
 
 func main() {
 	var cli commandLine
-	kong.Parse(&cli, kong.Name("bench"), kong.Description("Measure Sluice beside nginx, and under a flood."),
+	kong.Parse(&cli, kong.Name("bench"), kong.Description("Measure Sluice beside nginx, under a flood, and with a large ledger."),
 		kong.Vars{"workloads": strings.Join(workloadNames(), ", "), "model": simulatedModel})
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -54,6 +56,9 @@ func (c *commandLine) Validate() error {
 	if c.Runs < 1 || c.CrowdRuns < 1 {
 		return errors.New("--runs and --crowd-runs must be at least 1")
 	}
+	if slices.Contains(c.Workloads, scaleWorkload) && c.Rows < fewestRows {
+		return fmt.Errorf("--rows must be at least %d", fewestRows)
+	}
 	if !isLoopback(c.Simulator) {
 		return errors.New("--simulator must be a loopback address and port, such as 127.0.0.1:8081")
 	}
@@ -74,7 +79,11 @@ func (c *commandLine) run(ctx context.Context) (err error) {
 	}
 	chosen := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !c.wants(w.name) })
 	crowds := slices.DeleteFunc(slices.Clone(crowdVariants), func(v crowdVariant) bool { return !c.wants(allCrowds) && !c.wants(v.name) })
-	return errors.Join(compareEfficiency(ctx, r, chosen, contenders, c.Runs), judgeCrowds(ctx, r, crowds, c.CrowdRuns))
+	err = errors.Join(compareEfficiency(ctx, r, chosen, contenders, c.Runs), judgeCrowds(ctx, r, crowds, c.CrowdRuns))
+	if slices.Contains(c.Workloads, scaleWorkload) {
+		err = errors.Join(err, judgeScale(ctx, r, c.Rows, c.Runs))
+	}
+	return err
 }
 
 func (c *commandLine) wants(name string) bool {
@@ -89,7 +98,7 @@ func workloadNames() (names []string) {
 	for _, v := range crowdVariants {
 		names = append(names, v.name)
 	}
-	return names
+	return append(names, scaleWorkload)
 }
 
 // progress goes to standard error, so that standard output holds only the results.

@@ -10,6 +10,7 @@ func TestTheCommandLineIsChecked(t *testing.T) {
 		"all given":               {func(*commandLine) {}, true},
 		"unknown workload":        {func(c *commandLine) { c.Workloads = []string{"shrot"} }, false},
 		"no runs":                 {func(c *commandLine) { c.Runs = 0 }, false},
+		"too few rows":            {func(c *commandLine) { c.Workloads, c.Rows = []string{"scale"}, 10 }, false},
 		"simulator off loopback":  {func(c *commandLine) { c.Simulator = ":8081" }, false},
 		"simulator at any port":   {func(c *commandLine) { c.Simulator = "127.0.0.1:0" }, false},
 		"gateway by name":         {func(c *commandLine) { c.Other.URL = "http://gateway.invalid:4000/v1" }, false},

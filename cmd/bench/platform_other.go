@@ -13,6 +13,8 @@ func coresOf(int) ([]int, error) { return nil, errNeedsLinux }
 
 func pinSelf(int) error { return errNeedsLinux }
 
+func pinThread(int, int) error { return errNeedsLinux }
+
 func (*rig) startOnGatewayCore(*exec.Cmd) error { return errNeedsLinux }
 
 func raiseFileLimit() error { return errNeedsLinux }

@@ -44,7 +44,7 @@ func startCluster(ctx context.Context, r *rig, nodes int) (*cluster, error) {
 	return c, nil
 }
 
-func (c *cluster) addNode(ctx context.Context, r *rig) error {
+func (c *cluster) addNode(ctx context.Context, r *rig, env ...string) error {
 	address, addressErr := freeAddress()
 	dir, dirErr := os.MkdirTemp(r.scratch, "sluice-")
 	if err := errors.Join(addressErr, dirErr); err != nil {
@@ -58,6 +58,7 @@ func (c *cluster) addNode(ctx context.Context, r *rig) error {
 	cmd := exec.Command(r.sluiceBinary)
 	cmd.Env = append(inheritedEnvironment(),
 		"SLUICE_LISTEN="+address, "SLUICE_CONFIG="+policy, "SLUICE_DATA_DIR="+dir, "SLUICE_ADMIN_TOKEN="+c.adminToken, "SLUICE_DRAIN_TIMEOUT=2s")
+	cmd.Env = append(cmd.Env, env...)
 	if len(c.nodes) > 0 {
 		database, err := c.databaseURL()
 		if err != nil {

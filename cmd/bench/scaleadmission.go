@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"sluice/providers/simulator"
+)
+
+// timeAdmission sends short requests as the biggest tenant: first with the ledgers at rest, and then while they are pruned.
+func timeAdmission(ctx context.Context, r *rig, ledgers [2]*history, runs int) (figures []growth, err error) {
+	for _, pruning := range []bool{false, true} {
+		suffix := map[bool]string{true: ", while pruning"}[pruning]
+		cpu := growth{name: "admission: CPU a request" + suffix, unit: "µs", bound: admissionBound}
+		latency := growth{name: "admission: a lone request's latency" + suffix, unit: "ms", bound: admissionBound}
+		for turn := range 2 * runs {
+			i := turn % 2
+			measure := func() error { return ledgers[i].sampleAdmission(ctx, r, &cpu.samples[i], &latency.samples[i]) }
+			if pruning {
+				err = ledgers[i].whilePruning(ctx, r, measure)
+			} else {
+				err = measure()
+			}
+			if err != nil {
+				return figures, fmt.Errorf("admission%s: %w", suffix, err)
+			}
+		}
+		cpu.note = fmt.Sprintf("turns: %.0f and %.0f", cpu.samples[0], cpu.samples[1])
+		latency.note = fmt.Sprintf("p99: %.2f and %.2f ms", percentile(latency.samples[0], 99), percentile(latency.samples[1], 99))
+		figures = append(figures, cpu, latency)
+	}
+	return figures, nil
+}
+
+func (h *history) sampleAdmission(ctx context.Context, r *rig, cpu, latency *[]float64) error {
+	const callers, requests, loneRequests = 32, 15_000, 1000
+	t := &turn{rig: r, client: newClient(), gateway: &gateway{endpoint: h.endpoint(0, h.secret), pids: []int{h.nodes[0].pid()}}}
+	defer t.client.close()
+	answer := simulator.Step{Tokens: 20}
+	if err := t.warmUp(ctx, callers, requests/10); err != nil {
+		return err
+	}
+	// Pruning never rests, so there is no waiting for that.
+	before, beforeErr := cpuTime(t.gateway.pids)
+	sendErr := t.send(ctx, load{callers: callers, requests: requests, answer: answer})
+	after, afterErr := cpuTime(t.gateway.pids)
+	if err := errors.Join(beforeErr, sendErr, afterErr); err != nil {
+		return err
+	}
+	*cpu = append(*cpu, float64((after-before).Microseconds())/requests)
+	for range loneRequests {
+		began := time.Now()
+		if err := t.ask(ctx, answer, nil); err != nil {
+			return err
+		}
+		*latency = append(*latency, time.Since(began).Seconds()*1000)
+	}
+	return nil
+}
+
+// whilePruning adds a node that keeps one day, for as long as work takes, and checks that it had work throughout.
+func (h *history) whilePruning(ctx context.Context, r *rig, work func() error) (err error) {
+	oldest := func() (moment time.Time, err error) {
+		err = h.db.QueryRow(ctx, `SELECT min(settled_at) FROM requests`).Scan(&moment)
+		return moment, err
+	}
+	atRest, err := oldest()
+	if err != nil {
+		return err
+	}
+	if err := h.addNode(ctx, r, "SLUICE_REQUEST_RETENTION=1d"); err != nil {
+		return err
+	}
+	defer func() {
+		err = errors.Join(err, h.nodes[1].stop())
+		h.nodes, h.urls = h.nodes[:1], h.urls[:1]
+	}()
+	var first time.Time
+	err = eventually(ctx, time.Minute, func() (err error) {
+		if first, err = oldest(); err == nil && first.Equal(atRest) {
+			return errors.New("pruning did not begin")
+		}
+		return err
+	})
+	began := time.Now()
+	if err == nil {
+		err = work()
+	}
+	last, lastErr := oldest()
+	if err := errors.Join(err, lastErr); err != nil {
+		return err
+	}
+	if time.Since(last) < 25*time.Hour {
+		return errors.New("pruning ended before the turn did; use more --rows or fewer --runs")
+	}
+	pruned := float64(h.rows) * last.Sub(first).Hours() / historyHours
+	progress("%d requests: pruned %.0f a second", h.rows, pruned/time.Since(began).Seconds())
+	return nil
+}
