@@ -54,13 +54,21 @@ func (s *Server) sendDownload(c *fiber.Ctx, f file) error {
 		return nil
 	}
 	defer body.Close()
-	if err := sendUntilClose(c, body); err != nil {
-		// Here an orderly close would mean that the file is whole.
-		if tcp, ok := connOf(c).Conn.(*net.TCPConn); ok {
-			_ = tcp.SetLinger(0) // fails only if the caller has gone
-		}
-	}
+	// Here an orderly close means that the file is whole, so until it is, any close resets the connection.
+	conn := connOf(c)
+	conn.resetOnClose(true)
+	conn.resetOnClose(sendUntilClose(c, body) != nil)
 	return nil
+}
+
+func (c *callerConn) resetOnClose(reset bool) {
+	seconds := -1
+	if reset {
+		seconds = 0
+	}
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(seconds) // fails only on a closed connection
+	}
 }
 
 // download is the reading end of a file that a goroutine of its own is writing.

@@ -18,7 +18,6 @@ import (
 	"sluice/tenants"
 	"sluice/tenants/ledger"
 	"sluice/tenants/people"
-	"sluice/tenants/reports"
 )
 
 // problem is the one shape of every error, as a body or as a frame.
@@ -110,7 +109,6 @@ var fixedProblems = []struct {
 	{tenants.ErrKeyRevoked, conflict("key_revoked", "The key is revoked, and cannot be changed. Issue a new one.")},
 	{tenants.ErrTooManyOverrides, conflict("too_many_overrides", fmt.Sprintf("The tenant has %d overrides in force. End one first.", tenants.MaxOverrides))},
 	{tenants.ErrStale, conflict("stale_version", "Someone else has changed this since you read it. Read it again, and repeat your change.")},
-	{reports.ErrNoRequest, notFound("No request with that id was admitted. Refused requests are counted and logged, but have no record.")},
 	{chat.ErrDraining, serverError(fiber.StatusServiceUnavailable, sourceGateway, "draining", "This server is shutting down. Try again.").retryAfter(time.Second)},
 	// Nobody is there to read it; the status is for access logs.
 	{chat.ErrCallerLeft, badRequest(499, "caller_left", "The connection was closed.")},
@@ -162,7 +160,7 @@ func explain(err error) *problem {
 	if httpErr, ok := errors.AsType[*fiber.Error](err); ok {
 		return explainHTTP(httpErr)
 	}
-	return nil
+	return explainReports(err)
 }
 
 func explainHTTP(err *fiber.Error) *problem {

@@ -1,36 +1,65 @@
 package api
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/gofiber/fiber/v2"
-	"github.com/google/uuid"
 
-	"sluice/chat"
+	"sluice/openapi"
 	"sluice/tenants/reports"
 )
 
-func (s *Server) GetTenantUsage(c *fiber.Ctx, _ string) error {
-	return respond(s.Reports.Standing(c.UserContext(), tenantOf(c).ID)).ok(c)
+// selection is what the parameters of every report have in common.
+type selection struct {
+	from, to      *string
+	key, person   *openapi.KeyFilter
+	model, reason *string
+	outcome       *openapi.Outcome
 }
 
-func (s *Server) GetRequest(c *fiber.Ctx, text string) error {
-	id, ok := chat.ParseRequestID(text)
-	if !ok {
-		return reports.ErrNoRequest
+func (p selection) parse(c *fiber.Ctx) (filter reports.Filter, from, to time.Time, err error) {
+	if p.outcome != nil && !p.outcome.Valid() {
+		return filter, from, to, invalidValue("outcome", fmt.Sprintf("There is no outcome %q.", *p.outcome))
 	}
-	record, err := s.Reports.Request(c.UserContext(), 0, uuid.UUID(id))
-	if err != nil {
-		return err
+	filter = reports.Filter{
+		TenantID: tenantOf(c).ID, KeyID: p.key, PersonID: p.person, Model: p.model, Outcome: (*string)(p.outcome), Reason: p.reason,
 	}
-	evidence := chat.Evidence{Attempts: []chat.Attempt{}}
-	if err := json.Unmarshal(record.Evidence, &evidence); err != nil {
-		return fmt.Errorf("read a request's evidence: %w", err)
+	if from, err = parseMoment("from", p.from); err == nil {
+		to, err = parseMoment("to", p.to)
 	}
-	return c.JSON(struct {
-		ID chat.RequestID `json:"id"`
-		reports.Record
-		chat.Evidence
-	}{id, record, evidence})
+	return filter, from, to, err
+}
+
+// parseMoment gives the zero time for a parameter that is absent.
+func parseMoment(param string, text *string) (time.Time, error) {
+	if text == nil {
+		return time.Time{}, nil
+	}
+	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+		if moment, err := time.Parse(layout, *text); err == nil && moment.Year() >= 1970 {
+			return moment, nil
+		}
+	}
+	return time.Time{}, invalidValue(param,
+		param+" must be a date or an RFC 3339 time since 1970, such as 2030-01-31 or 2030-01-31T14:00:00Z. In a URL, write + as %2B.")
+}
+
+func explainReports(err error) *problem {
+	if pruned, ok := errors.AsType[*reports.PrunedError](err); ok {
+		return notFound("That id is older than the request log: retention has removed the records from before " +
+			pruned.CompleteSince.Format(time.RFC3339) + ". Their usage still counts in reports.").because("request_pruned")
+	}
+	switch {
+	case errors.Is(err, reports.ErrNoRequest):
+		return notFound("No request with that id was admitted. Refused requests are counted and logged, but have no record.")
+	case errors.Is(err, reports.ErrTooManyRows):
+		return badRequest(fiber.StatusBadRequest, "too_many_rows", fmt.Sprintf(
+			"The report has more than %d rows. Narrow it, or download all of it from /api/v1/admin/usage.csv with the same parameters.", reports.MaxRows))
+	case errors.Is(err, reports.ErrTooSlow):
+		return serverError(fiber.StatusGatewayTimeout, sourceGateway, "report_too_slow",
+			"The report took more than "+inWords(reports.ReadTimeout)+". Narrow its range or its grouping.")
+	}
+	return nil
 }

@@ -55,10 +55,11 @@ CREATE TABLE fresh_usage (
     first_token_ms     bigint NOT NULL DEFAULT 0
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000);
 
--- Usage is summed at four levels, each by UTC hour, day and month. A level's other dimensions are NULL.
---   service: model, outcome, reason    tenant: tenant    caller: tenant, key, person    detail: all six
+-- Usage is summed at five levels, each by UTC hour, day and month. A level's other dimensions are NULL.
+--   service: model, outcome, reason    tenant: tenant    model: tenant, model
+--   caller: tenant, key, person        detail: all six
 CREATE TYPE usage_rollup AS ENUM (
-    'service_hour', 'service_day', 'service_month', 'tenant_hour', 'tenant_day', 'tenant_month',
+    'service_hour', 'service_day', 'service_month', 'tenant_hour', 'tenant_day', 'tenant_month', 'model_hour', 'model_day', 'model_month',
     'caller_hour', 'caller_day', 'caller_month', 'detail_hour', 'detail_day', 'detail_month');
 
 CREATE TABLE usage_rollups (
@@ -121,7 +122,7 @@ BEGIN
     ) u (tokens, cost);
 END $$;
 
--- Adds sums to all twelve rollups, or with a sign of -1 takes them away. The caller holds the rollups' lock.
+-- Adds sums to all the rollups, or with a sign of -1 takes them away. The caller holds the rollups' lock.
 CREATE FUNCTION add_to_rollups(sums fresh_usage[], sign int) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO usage_rollups AS r
@@ -129,12 +130,14 @@ BEGIN
         sign * sum(completion_tokens), sign * sum(cached_tokens), sign * sum(cache_write_tokens), sign * sum(reasoning_tokens),
         sign * sum(cost), sign * sum(abandoned_cost), sign * sum(first_tokens), sign * sum(first_token_ms),
         tenant_id, key_id, person_id,
-        (CASE grouping(tenant_id, key_id, model) WHEN 6 THEN 'service_' WHEN 3 THEN 'tenant_' WHEN 1 THEN 'caller_' ELSE 'detail_' END
-            || grain)::usage_rollup,
+        (CASE grouping(tenant_id, key_id, model)
+            WHEN 6 THEN 'service_' WHEN 3 THEN 'tenant_' WHEN 2 THEN 'model_' WHEN 1 THEN 'caller_' ELSE 'detail_' END || grain)::usage_rollup,
         model, outcome, reason
     FROM unnest(sums), unnest('{hour, day, month}'::text[]) grain
     GROUP BY grain, 1, GROUPING SETS (
-        (model, outcome, reason), (tenant_id), (tenant_id, key_id, person_id), (tenant_id, key_id, person_id, model, outcome, reason))
+        (model, outcome, reason), (tenant_id), (tenant_id, model), (tenant_id, key_id, person_id),
+        (tenant_id, key_id, person_id, model, outcome, reason))
+    ORDER BY 1, tenant_id -- rows that are read together are stored together
     ON CONFLICT ON CONSTRAINT usage_cell DO UPDATE SET
         requests = r.requests + excluded.requests,
         refused = r.refused + excluded.refused,

@@ -166,6 +166,48 @@ func (e MeterScope) Valid() bool {
 	}
 }
 
+// Defines values for Outcome.
+const (
+	OutcomeCancelled      Outcome = "cancelled"
+	OutcomeInterrupted    Outcome = "interrupted"
+	OutcomeNetworkError   Outcome = "network_error"
+	OutcomeProviderError  Outcome = "provider_error"
+	OutcomeQuotaExhausted Outcome = "quota_exhausted"
+	OutcomeRateLimited    Outcome = "rate_limited"
+	OutcomeRefused        Outcome = "refused"
+	OutcomeRejected       Outcome = "rejected"
+	OutcomeStalled        Outcome = "stalled"
+	OutcomeSuccess        Outcome = "success"
+)
+
+// Valid indicates whether the value is a known member of the Outcome enum.
+func (e Outcome) Valid() bool {
+	switch e {
+	case OutcomeCancelled:
+		return true
+	case OutcomeInterrupted:
+		return true
+	case OutcomeNetworkError:
+		return true
+	case OutcomeProviderError:
+		return true
+	case OutcomeQuotaExhausted:
+		return true
+	case OutcomeRateLimited:
+		return true
+	case OutcomeRefused:
+		return true
+	case OutcomeRejected:
+		return true
+	case OutcomeStalled:
+		return true
+	case OutcomeSuccess:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Overflow.
 const (
 	OverflowRefuse Overflow = "refuse"
@@ -202,6 +244,57 @@ func (e Role) Valid() bool {
 	case RoleReadOnlyOperator:
 		return true
 	case RoleTenantAdmin:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for UsageDimension.
+const (
+	UsageDimensionKey     UsageDimension = "key"
+	UsageDimensionModel   UsageDimension = "model"
+	UsageDimensionOutcome UsageDimension = "outcome"
+	UsageDimensionPerson  UsageDimension = "person"
+	UsageDimensionReason  UsageDimension = "reason"
+	UsageDimensionTenant  UsageDimension = "tenant"
+)
+
+// Valid indicates whether the value is a known member of the UsageDimension enum.
+func (e UsageDimension) Valid() bool {
+	switch e {
+	case UsageDimensionKey:
+		return true
+	case UsageDimensionModel:
+		return true
+	case UsageDimensionOutcome:
+		return true
+	case UsageDimensionPerson:
+		return true
+	case UsageDimensionReason:
+		return true
+	case UsageDimensionTenant:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for UsagePeriod.
+const (
+	UsagePeriodDay   UsagePeriod = "day"
+	UsagePeriodHour  UsagePeriod = "hour"
+	UsagePeriodMonth UsagePeriod = "month"
+)
+
+// Valid indicates whether the value is a known member of the UsagePeriod enum.
+func (e UsagePeriod) Valid() bool {
+	switch e {
+	case UsagePeriodDay:
+		return true
+	case UsagePeriodHour:
+		return true
+	case UsagePeriodMonth:
 		return true
 	default:
 		return false
@@ -279,6 +372,13 @@ type Credentials struct {
 
 // ExpectedVersion The `version` that was read. If it has changed since, the answer is 409 and nothing is changed.
 type ExpectedVersion = int64
+
+// FallbackVerdict defines model for FallbackVerdict.
+type FallbackVerdict struct {
+	Eligible bool    `json:"eligible"`
+	Model    string  `json:"model"`
+	Reason   *string `json:"reason,omitempty"`
+}
 
 // FirstRun defines model for FirstRun.
 type FirstRun struct {
@@ -459,6 +559,9 @@ type NewTenant struct {
 	Slug NewSlug `json:"slug"`
 }
 
+// Outcome `refused` is for requests that were not admitted. They are counted in usage, and have no record.
+type Outcome string
+
 // Overflow What happens to a prompt that is over its token budget.
 type Overflow string
 
@@ -553,6 +656,80 @@ type Quota struct {
 	Meters []Meter `json:"meters"`
 }
 
+// RequestAttempt One call to a provider. Only operators get `route`, `decision_reason` and what the provider said: its status, error and limits.
+type RequestAttempt struct {
+	BeganMS           float64            `json:"began_ms"`
+	Class             *string            `json:"class,omitempty"`
+	DeadlineLeftMS    float64            `json:"deadline_left_ms"`
+	Decision          *string            `json:"decision,omitempty"`
+	DecisionReason    *string            `json:"decision_reason,omitempty"`
+	DelayMS           *float64           `json:"delay_ms,omitempty"`
+	Detail            *string            `json:"detail,omitempty"`
+	DurationMS        float64            `json:"duration_ms"`
+	HTTPStatus        *int               `json:"http_status,omitempty"`
+	LimitDimension    *string            `json:"limit_dimension,omitempty"`
+	Model             string             `json:"model"`
+	Number            int                `json:"number"`
+	OutputCap         *int               `json:"output_cap,omitempty"`
+	ProviderErrorType *string            `json:"provider_error_type,omitempty"`
+	RateLimitHeaders  *map[string]string `json:"rate_limit_headers,omitempty"`
+	RetryAfterMS      *float64           `json:"retry_after_ms,omitempty"`
+	Route             *string            `json:"route,omitempty"`
+	Scope             string             `json:"scope"`
+}
+
+// RequestPage defines model for RequestPage.
+type RequestPage struct {
+	// CompleteSince Retention has removed what was settled before this. It is null if nothing was.
+	CompleteSince *time.Time      `json:"complete_since"`
+	Data          []RequestRecord `json:"data"`
+	NextCursor    *string         `json:"next_cursor"`
+	Object        ListObject      `json:"object"`
+}
+
+// RequestRecord Only operators get `abandoned_cost_usd` and `fallbacks`.
+type RequestRecord struct {
+	// AbandonedCostUSD US dollars, to a billionth.
+	AbandonedCostUSD *Money           `json:"abandoned_cost_usd,omitempty"`
+	AdmittedAt       time.Time        `json:"admitted_at"`
+	Attempts         []RequestAttempt `json:"attempts"`
+	CacheWriteTokens int64            `json:"cache_write_tokens"`
+	CachedTokens     int64            `json:"cached_tokens"`
+	CompletionTokens int64            `json:"completion_tokens"`
+
+	// CostUSD US dollars, to a billionth.
+	CostUSD               Money               `json:"cost_usd"`
+	EndpointFamily        string              `json:"endpoint_family"`
+	EstimatedPromptTokens int                 `json:"estimated_prompt_tokens"`
+	Fallbacks             *[]FallbackVerdict  `json:"fallbacks,omitempty"`
+	FirstTokenMS          *float64            `json:"first_token_ms"`
+	ID                    string              `json:"id"`
+	KeyID                 *openapi_types.UUID `json:"key_id"`
+	KeyName               *string             `json:"key_name"`
+
+	// Outcome It is null while the request runs.
+	Outcome         *string             `json:"outcome"`
+	PartialOutput   bool                `json:"partial_output"`
+	PersonEmail     *string             `json:"person_email"`
+	PersonID        *openapi_types.UUID `json:"person_id"`
+	PromptTokens    int64               `json:"prompt_tokens"`
+	Reason          string              `json:"reason,omitempty"`
+	ReasoningTokens int64               `json:"reasoning_tokens"`
+	RequestedModel  string              `json:"requested_model"`
+	Retrimmed       *bool               `json:"retrimmed,omitempty"`
+	RouteWaitMS     float64             `json:"route_wait_ms"`
+	ServedModel     *string             `json:"served_model"`
+	SettledAt       *time.Time          `json:"settled_at"`
+	StreamMS        float64             `json:"stream_ms"`
+	Streamed        bool                `json:"streamed"`
+	Tenant          *string             `json:"tenant"`
+	TenantWaitMS    float64             `json:"tenant_wait_ms"`
+	TotalMS         float64             `json:"total_ms"`
+	TrimmedMessages int                 `json:"trimmed_messages"`
+	UsageEstimated  bool                `json:"usage_estimated"`
+	Workflow        string              `json:"workflow"`
+}
+
 // Role defines model for Role.
 type Role string
 
@@ -628,6 +805,107 @@ type TenantName struct {
 	Slug string `json:"slug"`
 }
 
+// TenantUsage defines model for TenantUsage.
+type TenantUsage struct {
+	CompletionTokens int64 `json:"completion_tokens"`
+
+	// CostUSD US dollars, to a billionth.
+	CostUSD        Money `json:"cost_usd"`
+	OpenStreams    int64 `json:"open_streams"`
+	PromptTokens   int64 `json:"prompt_tokens"`
+	Refused        int64 `json:"refused"`
+	Requests       int64 `json:"requests"`
+	ReservedTokens int64 `json:"reserved_tokens"`
+
+	// ReservedUSD US dollars, to a billionth.
+	ReservedUSD Money     `json:"reserved_usd"`
+	Since       time.Time `json:"since"`
+}
+
+// UsageDimension defines model for UsageDimension.
+type UsageDimension string
+
+// UsageMeasures Only operators get `abandoned_cost_usd`.
+type UsageMeasures struct {
+	// AbandonedCostUSD US dollars, to a billionth.
+	AbandonedCostUSD *Money `json:"abandoned_cost_usd,omitempty"`
+
+	// CacheWriteTokens Part of the prompt tokens.
+	CacheWriteTokens int64 `json:"cache_write_tokens"`
+
+	// CachedTokens Part of the prompt tokens.
+	CachedTokens     int64 `json:"cached_tokens"`
+	CompletionTokens int64 `json:"completion_tokens"`
+
+	// CostUSD US dollars, to a billionth.
+	CostUSD Money `json:"cost_usd"`
+
+	// FirstTokenMS The mean over the requests that had a first token.
+	FirstTokenMS *float64 `json:"first_token_ms"`
+	PromptTokens int64    `json:"prompt_tokens"`
+
+	// ReasoningTokens Part of the completion tokens.
+	ReasoningTokens int64 `json:"reasoning_tokens"`
+	Refused         int64 `json:"refused"`
+
+	// Requests Admitted and settled.
+	Requests int64 `json:"requests"`
+}
+
+// UsagePeriod defines model for UsagePeriod.
+type UsagePeriod string
+
+// UsageReport defines model for UsageReport.
+type UsageReport struct {
+	// Data A group with no usage has no row.
+	Data   []UsageRow `json:"data"`
+	From   time.Time  `json:"from"`
+	Object ListObject `json:"object"`
+	To     time.Time  `json:"to"`
+
+	// Totals Only operators get `abandoned_cost_usd`.
+	Totals UsageMeasures `json:"totals"`
+}
+
+// UsageRow What the report is not grouped by is null, as is the name of anything removed.
+type UsageRow struct {
+	// AbandonedCostUSD US dollars, to a billionth.
+	AbandonedCostUSD *Money `json:"abandoned_cost_usd,omitempty"`
+
+	// CacheWriteTokens Part of the prompt tokens.
+	CacheWriteTokens int64 `json:"cache_write_tokens"`
+
+	// CachedTokens Part of the prompt tokens.
+	CachedTokens     int64 `json:"cached_tokens"`
+	CompletionTokens int64 `json:"completion_tokens"`
+
+	// CostUSD US dollars, to a billionth.
+	CostUSD Money `json:"cost_usd"`
+
+	// FirstTokenMS The mean over the requests that had a first token.
+	FirstTokenMS *float64            `json:"first_token_ms"`
+	KeyID        *openapi_types.UUID `json:"key_id"`
+	KeyName      *string             `json:"key_name"`
+	Model        *string             `json:"model"`
+	Outcome      *string             `json:"outcome"`
+
+	// Period Its start.
+	Period       *time.Time          `json:"period"`
+	PersonEmail  *string             `json:"person_email"`
+	PersonID     *openapi_types.UUID `json:"person_id"`
+	PromptTokens int64               `json:"prompt_tokens"`
+	Reason       *string             `json:"reason"`
+
+	// ReasoningTokens Part of the completion tokens.
+	ReasoningTokens int64 `json:"reasoning_tokens"`
+	Refused         int64 `json:"refused"`
+
+	// Requests Admitted and settled.
+	Requests   int64   `json:"requests"`
+	Tenant     *string `json:"tenant"`
+	TenantName *string `json:"tenant_name"`
+}
+
 // Visitor defines model for Visitor.
 type Visitor struct {
 	NeedsSetup bool     `json:"needs_setup"`
@@ -637,11 +915,44 @@ type Visitor struct {
 // ID defines model for ID.
 type ID = openapi_types.UUID
 
+// KeyFilter defines model for KeyFilter.
+type KeyFilter = openapi_types.UUID
+
+// LogFrom defines model for LogFrom.
+type LogFrom = string
+
+// LogTo defines model for LogTo.
+type LogTo = string
+
+// ModelFilter defines model for ModelFilter.
+type ModelFilter = string
+
+// OutcomeFilter `refused` is for requests that were not admitted. They are counted in usage, and have no record.
+type OutcomeFilter = Outcome
+
+// PersonFilter defines model for PersonFilter.
+type PersonFilter = openapi_types.UUID
+
+// ReasonFilter defines model for ReasonFilter.
+type ReasonFilter = string
+
 // Slug defines model for Slug.
 type Slug = string
 
 // TenantFilter defines model for TenantFilter.
 type TenantFilter = string
+
+// UsageFrom defines model for UsageFrom.
+type UsageFrom = string
+
+// UsageGroupBy defines model for UsageGroupBy.
+type UsageGroupBy = []UsageDimension
+
+// UsageInterval defines model for UsageInterval.
+type UsageInterval = UsagePeriod
+
+// UsageTo defines model for UsageTo.
+type UsageTo = string
 
 // ListAlertsParams defines parameters for ListAlerts.
 type ListAlertsParams struct {
@@ -670,6 +981,63 @@ type ListAuditEntriesParams struct {
 	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// ListRequestsParams defines parameters for ListRequests.
+type ListRequestsParams struct {
+	// From Only those settled from this date or RFC 3339 time.
+	From *LogFrom `form:"from,omitempty" json:"from,omitempty"`
+
+	// To Only those settled before this date or RFC 3339 time.
+	To *LogTo `form:"to,omitempty" json:"to,omitempty"`
+
+	// Tenant Only this tenant. A tenant admin gets their own in any case.
+	Tenant *TenantFilter `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// Key A key's id.
+	Key *KeyFilter `form:"key,omitempty" json:"key,omitempty"`
+
+	// Person A person's id.
+	Person *PersonFilter `form:"person,omitempty" json:"person,omitempty"`
+
+	// Model The model that served, or else the one asked for.
+	Model   *ModelFilter   `form:"model,omitempty" json:"model,omitempty"`
+	Outcome *OutcomeFilter `form:"outcome,omitempty" json:"outcome,omitempty"`
+
+	// Reason Why requests failed or were refused.
+	Reason *ReasonFilter `form:"reason,omitempty" json:"reason,omitempty"`
+
+	// Running List the requests that are running instead, by their admission and the model asked for.
+	Running *bool `form:"running,omitempty" json:"running,omitempty"`
+	Limit   *int  `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The last page's `next_cursor`.
+	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ListRequestsCSVParams defines parameters for ListRequestsCSV.
+type ListRequestsCSVParams struct {
+	// From Only those settled from this date or RFC 3339 time.
+	From *LogFrom `form:"from,omitempty" json:"from,omitempty"`
+
+	// To Only those settled before this date or RFC 3339 time.
+	To *LogTo `form:"to,omitempty" json:"to,omitempty"`
+
+	// Tenant Only this tenant. A tenant admin gets their own in any case.
+	Tenant *TenantFilter `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// Key A key's id.
+	Key *KeyFilter `form:"key,omitempty" json:"key,omitempty"`
+
+	// Person A person's id.
+	Person *PersonFilter `form:"person,omitempty" json:"person,omitempty"`
+
+	// Model The model that served, or else the one asked for.
+	Model   *ModelFilter   `form:"model,omitempty" json:"model,omitempty"`
+	Outcome *OutcomeFilter `form:"outcome,omitempty" json:"outcome,omitempty"`
+
+	// Reason Why requests failed or were refused.
+	Reason *ReasonFilter `form:"reason,omitempty" json:"reason,omitempty"`
+}
+
 // CancelStreamsParams defines parameters for CancelStreams.
 type CancelStreamsParams struct {
 	Key    *openapi_types.UUID `form:"key,omitempty" json:"key,omitempty"`
@@ -682,8 +1050,86 @@ type GetQuotaParams struct {
 	Person *openapi_types.UUID `form:"person,omitempty" json:"person,omitempty"`
 }
 
+// GetUsageParams defines parameters for GetUsage.
+type GetUsageParams struct {
+	// From A date, or a whole UTC hour in RFC 3339. The default is the start of the range's last month.
+	From *UsageFrom `form:"from,omitempty" json:"from,omitempty"`
+
+	// To The same, and not itself included. The default is the end of this month.
+	To      *UsageTo      `form:"to,omitempty" json:"to,omitempty"`
+	GroupBy *UsageGroupBy `form:"group_by,omitempty" json:"group_by,omitempty"`
+
+	// Interval Gives each UTC period rows of its own.
+	Interval *UsageInterval `form:"interval,omitempty" json:"interval,omitempty"`
+
+	// Tenant Only this tenant. A tenant admin gets their own in any case.
+	Tenant *TenantFilter `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// Key A key's id.
+	Key *KeyFilter `form:"key,omitempty" json:"key,omitempty"`
+
+	// Person A person's id.
+	Person *PersonFilter `form:"person,omitempty" json:"person,omitempty"`
+
+	// Model The model that served, or else the one asked for.
+	Model   *ModelFilter   `form:"model,omitempty" json:"model,omitempty"`
+	Outcome *OutcomeFilter `form:"outcome,omitempty" json:"outcome,omitempty"`
+
+	// Reason Why requests failed or were refused.
+	Reason *ReasonFilter `form:"reason,omitempty" json:"reason,omitempty"`
+}
+
+// GetUsageCSVParams defines parameters for GetUsageCSV.
+type GetUsageCSVParams struct {
+	// From A date, or a whole UTC hour in RFC 3339. The default is the start of the range's last month.
+	From *UsageFrom `form:"from,omitempty" json:"from,omitempty"`
+
+	// To The same, and not itself included. The default is the end of this month.
+	To      *UsageTo      `form:"to,omitempty" json:"to,omitempty"`
+	GroupBy *UsageGroupBy `form:"group_by,omitempty" json:"group_by,omitempty"`
+
+	// Interval Gives each UTC period rows of its own.
+	Interval *UsageInterval `form:"interval,omitempty" json:"interval,omitempty"`
+
+	// Tenant Only this tenant. A tenant admin gets their own in any case.
+	Tenant *TenantFilter `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// Key A key's id.
+	Key *KeyFilter `form:"key,omitempty" json:"key,omitempty"`
+
+	// Person A person's id.
+	Person *PersonFilter `form:"person,omitempty" json:"person,omitempty"`
+
+	// Model The model that served, or else the one asked for.
+	Model   *ModelFilter   `form:"model,omitempty" json:"model,omitempty"`
+	Outcome *OutcomeFilter `form:"outcome,omitempty" json:"outcome,omitempty"`
+
+	// Reason Why requests failed or were refused.
+	Reason *ReasonFilter `form:"reason,omitempty" json:"reason,omitempty"`
+}
+
 // CompleteChatAsPersonJSONBody defines body for CompleteChatAsPerson for application/json ContentType.
 type CompleteChatAsPersonJSONBody = map[string]any
+
+// GetOwnUsageParams defines parameters for GetOwnUsage.
+type GetOwnUsageParams struct {
+	// From A date, or a whole UTC hour in RFC 3339. The default is the start of the range's last month.
+	From *UsageFrom `form:"from,omitempty" json:"from,omitempty"`
+
+	// To The same, and not itself included. The default is the end of this month.
+	To      *UsageTo      `form:"to,omitempty" json:"to,omitempty"`
+	GroupBy *UsageGroupBy `form:"group_by,omitempty" json:"group_by,omitempty"`
+
+	// Interval Gives each UTC period rows of its own.
+	Interval *UsageInterval `form:"interval,omitempty" json:"interval,omitempty"`
+
+	// Model The model that served, or else the one asked for.
+	Model   *ModelFilter   `form:"model,omitempty" json:"model,omitempty"`
+	Outcome *OutcomeFilter `form:"outcome,omitempty" json:"outcome,omitempty"`
+
+	// Reason Why requests failed or were refused.
+	Reason *ReasonFilter `form:"reason,omitempty" json:"reason,omitempty"`
+}
 
 // CreatePlanJSONRequestBody defines body for CreatePlan for application/json ContentType.
 type CreatePlanJSONRequestBody = NewPlan

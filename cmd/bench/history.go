@@ -130,9 +130,9 @@ const evidence = `{"endpoint_family":"chat_completions","streamed":true,"estimat
 	`"attempts":[{"number":1,"model":"model-1","route":"simulator/model-1","scope":"first","began_ms":1.101,"duration_ms":1998.2,` +
 	`"http_status":200,"deadline_left_ms":59998.9}]}`
 
-// seed writes six hours at a time on one core, while the product's own fold takes the six before on the other.
+// seed writes a day at a time on one core, while the product's own fold takes the day before on the other.
 func (h *history) seed(ctx context.Context, r *rig) error {
-	const batches = historyHours / 6
+	const batches = historyHours / 24
 	folder, err := h.connect(ctx)
 	if err != nil {
 		return err

@@ -17,6 +17,8 @@ type probe struct {
 	name, path string
 	// empty is true if the right answer has no rows, and whole if its totals must count every request.
 	empty, whole bool
+	// maybeEmpty is true of a filter so rare that a small run can miss it.
+	maybeEmpty bool
 }
 
 var probes = []probe{
@@ -52,7 +54,7 @@ var probes = []probe{
 	{name: "log: provider errors", path: "/requests?outcome=provider_error"},
 	{name: "log: a rare outcome", path: "/requests?outcome=stalled"},
 	{name: "log: a key's provider errors, from the middle", path: "/requests?key={key}&outcome=provider_error&cursor={cursor}"},
-	{name: "log: biggest tenant, a rare outcome", path: "/requests?tenant={big}&outcome=stalled"},
+	{name: "log: biggest tenant, a rare outcome", path: "/requests?tenant={big}&outcome=stalled", maybeEmpty: true},
 	{name: "log: an unknown model", path: "/requests?model=none", empty: true},
 	{name: "log: a combination with no match", path: "/requests?tenant={big}&outcome=rejected", empty: true},
 	{name: "log: one request", path: "/requests/{id}"},
@@ -99,7 +101,7 @@ func (p probe) check(body []byte, h *history) (rows int, err error) {
 	if total := gjson.GetBytes(body, "totals.requests").Int(); p.whole && total != int64(h.rows) {
 		return 0, fmt.Errorf("the totals count %d of %d requests", total, h.rows)
 	}
-	if p.empty != (rows == 0) {
+	if p.empty != (rows == 0) && !p.maybeEmpty {
 		return 0, fmt.Errorf("the answer has %d rows", rows)
 	}
 	return rows, nil

@@ -97,7 +97,9 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 		return err
 	}
 	n.onStop(n.reports.Close)
-	n.background(func(ctx context.Context) { n.reports.Run(ctx, n.log, n.settings.RequestRetention) })
+	n.background(func(ctx context.Context) {
+		n.reports.Run(ctx, n.log, n.settings.RequestRetention, n.settings.upkeepInterval)
+	})
 	pipeline := &chat.Pipeline{Router: n.router, Ledger: n.ledger, Log: n.log}
 
 	n.background(bus.Run)

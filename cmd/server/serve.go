@@ -30,7 +30,8 @@ type serveCommand struct {
 
 	RequestRetention reports.Retention `env:"SLUICE_REQUEST_RETENTION" default:"forever" help:"How long each request's record is kept: days, such as 90d, or forever. Usage totals are always kept."`
 
-	ledger ledger.Config
+	ledger         ledger.Config
+	upkeepInterval time.Duration
 }
 
 // Validate is called by kong.

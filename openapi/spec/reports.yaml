@@ -1,4 +1,52 @@
 paths:
+  /admin/usage:
+    get:
+      operationId: getUsage
+      summary: Sum usage, in any grouping
+      description: A report of more than 10,000 rows is refused with `too_many_rows`; `/admin/usage.csv` has no bound.
+      tags: [Usage]
+      x-roles: [operator, read_only_operator, tenant_admin]
+      parameters: &usageParameters
+        - $ref: "#/components/parameters/UsageFrom"
+        - $ref: "#/components/parameters/UsageTo"
+        - $ref: "#/components/parameters/UsageGroupBy"
+        - $ref: "#/components/parameters/UsageInterval"
+        - $ref: "#/components/parameters/TenantFilter"
+        - $ref: "#/components/parameters/KeyFilter"
+        - $ref: "#/components/parameters/PersonFilter"
+        - $ref: "#/components/parameters/ModelFilter"
+        - $ref: "#/components/parameters/OutcomeFilter"
+        - $ref: "#/components/parameters/ReasonFilter"
+      responses:
+        "200": {description: The report, content: {application/json: {schema: {$ref: "#/components/schemas/UsageReport"}}}}
+
+  /admin/usage.csv:
+    get:
+      operationId: getUsageCSV
+      summary: Download a usage report of any size
+      tags: [Usage]
+      x-roles: [operator, read_only_operator, tenant_admin]
+      parameters: *usageParameters
+      responses:
+        "200": {description: "The report's rows, without totals", content: {text/csv: {schema: {type: string}}}}
+
+  /usage:
+    get:
+      operationId: getOwnUsage
+      summary: Sum the usage of the calling key or person
+      tags: [Usage]
+      x-roles: [key, person]
+      parameters:
+        - $ref: "#/components/parameters/UsageFrom"
+        - $ref: "#/components/parameters/UsageTo"
+        - $ref: "#/components/parameters/UsageGroupBy"
+        - $ref: "#/components/parameters/UsageInterval"
+        - $ref: "#/components/parameters/ModelFilter"
+        - $ref: "#/components/parameters/OutcomeFilter"
+        - $ref: "#/components/parameters/ReasonFilter"
+      responses:
+        "200": {description: The report, content: {application/json: {schema: {$ref: "#/components/schemas/UsageReport"}}}}
+
   /admin/tenants/{slug}/usage:
     parameters: [{$ref: "#/components/parameters/Slug"}]
     get:
@@ -7,14 +55,228 @@ paths:
       tags: [Usage]
       x-roles: [operator, read_only_operator, tenant_admin]
       responses:
-        "200": {description: The usage, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The usage, content: {application/json: {schema: {$ref: "#/components/schemas/TenantUsage"}}}}
+
+  /admin/requests:
+    get:
+      operationId: listRequests
+      summary: Read the request log, newest first
+      tags: [Usage]
+      x-roles: [operator, read_only_operator, tenant_admin]
+      parameters:
+        - $ref: "#/components/parameters/LogFrom"
+        - $ref: "#/components/parameters/LogTo"
+        - $ref: "#/components/parameters/TenantFilter"
+        - $ref: "#/components/parameters/KeyFilter"
+        - $ref: "#/components/parameters/PersonFilter"
+        - $ref: "#/components/parameters/ModelFilter"
+        - $ref: "#/components/parameters/OutcomeFilter"
+        - $ref: "#/components/parameters/ReasonFilter"
+        - name: running
+          in: query
+          schema: {type: boolean, default: false}
+          description: List the requests that are running instead, by their admission and the model asked for.
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+        - {name: cursor, in: query, schema: {type: string}, description: "The last page's `next_cursor`."}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "#/components/schemas/RequestPage"}}}}
+
+  /admin/requests.csv:
+    get:
+      operationId: listRequestsCSV
+      summary: Download the request log, newest first
+      tags: [Usage]
+      x-roles: [operator, read_only_operator, tenant_admin]
+      parameters:
+        - $ref: "#/components/parameters/LogFrom"
+        - $ref: "#/components/parameters/LogTo"
+        - $ref: "#/components/parameters/TenantFilter"
+        - $ref: "#/components/parameters/KeyFilter"
+        - $ref: "#/components/parameters/PersonFilter"
+        - $ref: "#/components/parameters/ModelFilter"
+        - $ref: "#/components/parameters/OutcomeFilter"
+        - $ref: "#/components/parameters/ReasonFilter"
+      responses:
+        "200":
+          description: The settled requests, without their attempts
+          headers:
+            X-Sluice-Complete-Since:
+              description: As a page's `complete_since`. It is absent if nothing was ever pruned.
+              schema: {type: string, format: date-time}
+          content: {text/csv: {schema: {type: string}}}
 
   /admin/requests/{id}:
     get:
       operationId: getRequest
       summary: An admitted request's record
+      description: An id from before the log's `complete_since` gets a 404 with the reason `request_pruned`.
       tags: [Usage]
-      x-roles: [operator, read_only_operator]
-      parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+      x-roles: [operator, read_only_operator, tenant_admin]
+      parameters: [{name: id, in: path, required: true, schema: {type: string}, description: "The response's `x-request-id`."}]
       responses:
-        "200": {description: The record, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The record, content: {application/json: {schema: {$ref: "#/components/schemas/RequestRecord"}}}}
+
+components:
+  parameters:
+    UsageFrom:
+      {name: from, in: query, schema: {type: string}, description: "A date, or a whole UTC hour in RFC 3339. The default is the start of the range's last month."}
+    UsageTo:
+      {name: to, in: query, schema: {type: string}, description: "The same, and not itself included. The default is the end of this month."}
+    UsageGroupBy:
+      {name: group_by, in: query, explode: false, schema: {type: array, items: {$ref: "#/components/schemas/UsageDimension"}}}
+    UsageInterval:
+      {name: interval, in: query, schema: {$ref: "#/components/schemas/UsagePeriod"}, description: Gives each UTC period rows of its own.}
+    LogFrom: {name: from, in: query, schema: {type: string}, description: "Only those settled from this date or RFC 3339 time."}
+    LogTo: {name: to, in: query, schema: {type: string}, description: "Only those settled before this date or RFC 3339 time."}
+    KeyFilter: {name: key, in: query, schema: {type: string, format: uuid}, description: "A key's id."}
+    PersonFilter: {name: person, in: query, schema: {type: string, format: uuid}, description: "A person's id."}
+    ModelFilter: {name: model, in: query, schema: {type: string}, description: "The model that served, or else the one asked for."}
+    OutcomeFilter: {name: outcome, in: query, schema: {$ref: "#/components/schemas/Outcome"}}
+    ReasonFilter: {name: reason, in: query, schema: {type: string}, description: Why requests failed or were refused.}
+
+  schemas:
+    UsageDimension: {type: string, enum: [tenant, key, person, model, outcome, reason]}
+    UsagePeriod: {type: string, enum: [hour, day, month]}
+    Outcome:
+      type: string
+      description: "`refused` is for requests that were not admitted. They are counted in usage, and have no record."
+      enum: [success, cancelled, interrupted, stalled, rate_limited, quota_exhausted, network_error, provider_error, rejected, refused]
+
+    UsageReport:
+      type: object
+      required: [object, from, to, data, totals]
+      properties:
+        object: {$ref: "#/components/schemas/ListObject"}
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        data: {type: array, items: {$ref: "#/components/schemas/UsageRow"}, description: A group with no usage has no row.}
+        totals: {$ref: "#/components/schemas/UsageMeasures"}
+    UsageMeasures:
+      type: object
+      description: Only operators get `abandoned_cost_usd`.
+      required: [requests, refused, prompt_tokens, completion_tokens, cached_tokens, cache_write_tokens, reasoning_tokens, cost_usd, first_token_ms]
+      properties: &usageMeasures
+        requests: {type: integer, format: int64, description: Admitted and settled.}
+        refused: {type: integer, format: int64}
+        prompt_tokens: {type: integer, format: int64}
+        completion_tokens: {type: integer, format: int64}
+        cached_tokens: {type: integer, format: int64, description: Part of the prompt tokens.}
+        cache_write_tokens: {type: integer, format: int64, description: Part of the prompt tokens.}
+        reasoning_tokens: {type: integer, format: int64, description: Part of the completion tokens.}
+        cost_usd: {$ref: "#/components/schemas/Money"}
+        abandoned_cost_usd: {$ref: "#/components/schemas/Money"}
+        first_token_ms: {type: number, format: double, nullable: true, description: The mean over the requests that had a first token.}
+    UsageRow:
+      type: object
+      description: What the report is not grouped by is null, as is the name of anything removed.
+      required:
+        [period, tenant, tenant_name, key_id, key_name, person_id, person_email, model, outcome, reason, requests, refused, prompt_tokens,
+         completion_tokens, cached_tokens, cache_write_tokens, reasoning_tokens, cost_usd, first_token_ms]
+      properties:
+        <<: *usageMeasures
+        period: {type: string, format: date-time, nullable: true, description: Its start.}
+        tenant: {type: string, nullable: true}
+        tenant_name: {type: string, nullable: true}
+        key_id: {type: string, format: uuid, nullable: true}
+        key_name: {type: string, nullable: true}
+        person_id: {type: string, format: uuid, nullable: true}
+        person_email: {type: string, nullable: true}
+        model: {type: string, nullable: true}
+        outcome: {type: string, nullable: true}
+        reason: {type: string, nullable: true}
+    TenantUsage:
+      type: object
+      required: [since, requests, refused, prompt_tokens, completion_tokens, cost_usd, open_streams, reserved_tokens, reserved_usd]
+      properties:
+        since: {type: string, format: date-time}
+        requests: {type: integer, format: int64}
+        refused: {type: integer, format: int64}
+        prompt_tokens: {type: integer, format: int64}
+        completion_tokens: {type: integer, format: int64}
+        cost_usd: {$ref: "#/components/schemas/Money"}
+        open_streams: {type: integer, format: int64}
+        reserved_tokens: {type: integer, format: int64}
+        reserved_usd: {$ref: "#/components/schemas/Money"}
+
+    RequestPage:
+      type: object
+      required: [object, data, next_cursor, complete_since]
+      properties:
+        object: {$ref: "#/components/schemas/ListObject"}
+        data: {type: array, items: {$ref: "#/components/schemas/RequestRecord"}}
+        next_cursor: {type: string, nullable: true}
+        complete_since:
+          {type: string, format: date-time, nullable: true, description: Retention has removed what was settled before this. It is null if nothing was.}
+    RequestRecord:
+      type: object
+      description: Only operators get `abandoned_cost_usd` and `fallbacks`.
+      required:
+        [id, tenant, key_id, key_name, person_id, person_email, workflow, requested_model, served_model, admitted_at, settled_at, outcome,
+         prompt_tokens, completion_tokens, cached_tokens, cache_write_tokens, reasoning_tokens, usage_estimated, cost_usd, endpoint_family,
+         streamed, estimated_prompt_tokens, trimmed_messages, tenant_wait_ms, route_wait_ms, first_token_ms, stream_ms, total_ms,
+         partial_output, attempts]
+      properties:
+        id: {type: string}
+        tenant: {type: string, nullable: true}
+        key_id: {type: string, format: uuid, nullable: true}
+        key_name: {type: string, nullable: true}
+        person_id: {type: string, format: uuid, nullable: true}
+        person_email: {type: string, nullable: true}
+        workflow: {type: string}
+        requested_model: {type: string}
+        served_model: {type: string, nullable: true}
+        admitted_at: {type: string, format: date-time}
+        settled_at: {type: string, format: date-time, nullable: true}
+        outcome: {type: string, nullable: true, description: It is null while the request runs.}
+        reason: {type: string, x-go-type-skip-optional-pointer: true}
+        prompt_tokens: {type: integer, format: int64}
+        completion_tokens: {type: integer, format: int64}
+        cached_tokens: {type: integer, format: int64}
+        cache_write_tokens: {type: integer, format: int64}
+        reasoning_tokens: {type: integer, format: int64}
+        usage_estimated: {type: boolean}
+        cost_usd: {$ref: "#/components/schemas/Money"}
+        abandoned_cost_usd: {$ref: "#/components/schemas/Money"}
+        endpoint_family: {type: string}
+        streamed: {type: boolean}
+        estimated_prompt_tokens: {type: integer}
+        trimmed_messages: {type: integer}
+        retrimmed: {type: boolean}
+        tenant_wait_ms: {type: number, format: double}
+        route_wait_ms: {type: number, format: double}
+        first_token_ms: {type: number, format: double, nullable: true}
+        stream_ms: {type: number, format: double}
+        total_ms: {type: number, format: double}
+        partial_output: {type: boolean}
+        attempts: {type: array, items: {$ref: "#/components/schemas/RequestAttempt"}}
+        fallbacks: {type: array, items: {$ref: "#/components/schemas/FallbackVerdict"}}
+    RequestAttempt:
+      type: object
+      description: "One call to a provider. Only operators get `route`, `decision_reason` and what the provider said: its status, error and limits."
+      required: [number, model, scope, began_ms, duration_ms, deadline_left_ms]
+      properties:
+        number: {type: integer}
+        model: {type: string}
+        scope: {type: string}
+        began_ms: {type: number, format: double}
+        duration_ms: {type: number, format: double}
+        output_cap: {type: integer}
+        class: {type: string}
+        decision: {type: string}
+        delay_ms: {type: number, format: double}
+        deadline_left_ms: {type: number, format: double}
+        route: {type: string}
+        http_status: {type: integer}
+        provider_error_type: {type: string}
+        detail: {type: string}
+        limit_dimension: {type: string}
+        retry_after_ms: {type: number, format: double}
+        rate_limit_headers: {type: object, additionalProperties: {type: string}}
+        decision_reason: {type: string}
+    FallbackVerdict:
+      type: object
+      required: [model, eligible]
+      properties:
+        model: {type: string}
+        eligible: {type: boolean}
+        reason: {type: string}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"sluice/internal/field"
 )
 
 // position is a place in the log's order. The requests after it are older, or as old and with a smaller id.
@@ -35,7 +37,7 @@ func parseCursor(cursor string) (position, error) {
 			return p, nil
 		}
 	}
-	return position{}, &InvalidError{"cursor", "must be the next_cursor of an earlier page"}
+	return position{}, field.Invalid("cursor", "must be the next_cursor of an earlier page")
 }
 
 func (p position) compare(other position) int {

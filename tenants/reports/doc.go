@@ -4,7 +4,7 @@
 // those rows into the rollups, in one transaction. A report reads rollups and fresh_usage in one statement, so it
 // sees each request exactly once, wherever that is at the time.
 //
-// There are four levels of rollup, each by hour, day and month. A report reads the smallest level that has the
+// There are five levels of rollup, each by hour, day and month. A report reads the smallest level that has the
 // dimensions it groups and filters by, and covers its range with whole months, then whole days, then hours. Its work
 // therefore follows the number of groups and periods, and not the number of requests.
 //

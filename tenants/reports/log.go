@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/field"
 )
 
 // The number of requests in a page of the log.
@@ -42,9 +44,9 @@ func (s *Store) Log(ctx context.Context, q LogQuery, cursor string, size int) (p
 	case !q.From.Before(q.To):
 		return Page{}, errBackwards(q.To)
 	case size < 1 || size > MaxPageSize:
-		return Page{}, &InvalidError{"limit", fmt.Sprintf("must be from 1 to %d", MaxPageSize)}
+		return Page{}, field.Invalid("limit", fmt.Sprintf("must be from 1 to %d", MaxPageSize))
 	case q.Running && (q.Outcome != nil || q.Reason != nil):
-		return Page{}, &InvalidError{"running", "cannot be combined with outcome or reason, which a running request does not have yet"}
+		return Page{}, field.Invalid("running", "cannot be combined with outcome or reason, which a running request does not have yet")
 	}
 	after := position{at: q.To}
 	if cursor == "" {

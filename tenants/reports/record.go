@@ -25,29 +25,29 @@ func (e *PrunedError) Error() string {
 
 // Record is one admitted request. Outcome and SettledAt are nil while it runs, and so is the name of anything removed.
 type Record struct {
-	ID               uuid.UUID       `json:"-"`
-	KeyID            *uuid.UUID      `json:"key_id"`
-	PersonID         *uuid.UUID      `json:"person_id"`
-	Workflow         string          `json:"workflow"`
-	RequestedModel   string          `json:"requested_model"`
-	AdmittedAt       time.Time       `json:"admitted_at"`
-	SettledAt        *time.Time      `json:"settled_at"`
-	Outcome          *string         `json:"outcome"`
-	Reason           string          `json:"-"`
-	ServedModel      *string         `json:"served_model"`
-	PromptTokens     int64           `json:"prompt_tokens"`
-	CompletionTokens int64           `json:"completion_tokens"`
-	CachedTokens     int64           `json:"cached_tokens"`
-	CacheWriteTokens int64           `json:"cache_write_tokens"`
-	ReasoningTokens  int64           `json:"reasoning_tokens"`
-	UsageEstimated   bool            `json:"usage_estimated"`
-	Cost             money.Amount    `json:"cost_usd"`
-	AbandonedCost    money.Amount    `json:"abandoned_cost_usd"` // for operators only
-	FirstTokenMS     *int64          `json:"-"`
-	Evidence         json.RawMessage `json:"-"` // partly for operators only
-	Tenant           *string         `json:"tenant"`
-	KeyName          *string         `json:"key_name"`
-	PersonEmail      *string         `json:"person_email"`
+	ID               uuid.UUID
+	KeyID            *uuid.UUID
+	PersonID         *uuid.UUID
+	Workflow         string
+	RequestedModel   string
+	AdmittedAt       time.Time
+	SettledAt        *time.Time
+	Outcome          *string
+	Reason           string
+	ServedModel      *string
+	PromptTokens     int64
+	CompletionTokens int64
+	CachedTokens     int64
+	CacheWriteTokens int64
+	ReasoningTokens  int64
+	UsageEstimated   bool
+	Cost             money.Amount
+	AbandonedCost    money.Amount // for operators only
+	FirstTokenMS     *int64
+	Evidence         json.RawMessage // partly for operators only
+	Tenant           *string
+	KeyName          *string
+	PersonEmail      *string
 }
 
 // Settled and running requests, in one shape. A filter and a page go by model and logged_at.

@@ -71,6 +71,7 @@ var smallLevels = []struct {
 }{
 	{"service", []Dimension{Model, Outcome, Reason}},
 	{"tenant", []Dimension{Tenant}},
+	{"model", []Dimension{Tenant, Model}},
 	{"caller", []Dimension{Tenant, Key, Person}},
 }
 

@@ -22,11 +22,6 @@ const (
 // ErrTooSlow means that a read took longer than [ReadTimeout].
 var ErrTooSlow = errors.New("the report took too long")
 
-// InvalidError says what is wrong with one parameter of a query.
-type InvalidError struct{ Param, Problem string }
-
-func (e *InvalidError) Error() string { return e.Param + " " + e.Problem }
-
 // Store reads reports, and keeps the tables behind them in order.
 type Store struct {
 	pool *pgxpool.Pool

@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -11,18 +12,18 @@ import (
 )
 
 const (
-	upkeepInterval = 10 * time.Second
-	foldBatch      = 10_000
-	pruneBatch     = 2000
-	eraseBatch     = 2000
+	foldBatch  = 10_000
+	pruneBatch = 2000
+	eraseBatch = 2000
 	// pruneRest is how many times a step's own length pruning rests after it, to leave the database to requests.
 	pruneRest = 19
 )
 
 // Run folds fresh usage into the rollups, and prunes requests older than retention, until ctx ends. Every node runs it.
-func (s *Store) Run(ctx context.Context, log *slog.Logger, retention Retention) {
+// A zero interval means 10s.
+func (s *Store) Run(ctx context.Context, log *slog.Logger, retention Retention, interval time.Duration) {
 	repeat := func(what string, work func(context.Context) error) {
-		for sleep(ctx, upkeepInterval) {
+		for sleep(ctx, cmp.Or(interval, 10*time.Second)) {
 			// The ledger reports a database that is away.
 			if err := work(ctx); err != nil && ctx.Err() == nil && !postgres.IsAway(err) {
 				log.Error("the upkeep of reports failed", "work", what, "error", err)

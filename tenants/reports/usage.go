@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"sluice/internal/field"
 	"sluice/internal/money"
 )
 
@@ -46,38 +47,38 @@ func (q UsageQuery) Checked(now time.Time) (UsageQuery, error) {
 	const wholeHours = "must be a whole hour in UTC, such as 2030-01-31T14:00:00Z, because usage is summed by the hour"
 	switch {
 	case !q.To.Equal(Hour.Start(q.To)):
-		return q, &InvalidError{"to", wholeHours}
+		return q, field.Invalid("to", wholeHours)
 	case !q.From.Equal(Hour.Start(q.From)):
-		return q, &InvalidError{"from", wholeHours}
+		return q, field.Invalid("from", wholeHours)
 	case !q.From.Before(q.To):
 		return q, errBackwards(q.To)
 	case q.Interval != "" && !slices.Contains(finestFirst, q.Interval):
-		return q, &InvalidError{"interval", "must be hour, day or month"}
+		return q, field.Invalid("interval", "must be hour, day or month")
 	case slices.ContainsFunc(q.GroupBy, func(d Dimension) bool { return !slices.Contains(Dimensions, d) }):
-		return q, &InvalidError{"group_by", "takes any of tenant, key, person, model, outcome and reason, with commas between them"}
+		return q, field.Invalid("group_by", "takes any of tenant, key, person, model, outcome and reason, with commas between them")
 	}
 	q.GroupBy = slices.DeleteFunc(slices.Clone(Dimensions), func(d Dimension) bool { return !slices.Contains(q.GroupBy, d) })
 	return q, nil
 }
 
 func errBackwards(to time.Time) error {
-	return &InvalidError{"from", "must be before to, which is " + to.UTC().Format(time.RFC3339) + " and is not itself included"}
+	return field.Invalid("from", "must be before to, which is "+to.UTC().Format(time.RFC3339)+" and is not itself included")
 }
 
 // Measures are the sums over some requests.
 type Measures struct {
-	Requests         int64        `json:"requests"`
-	Refused          int64        `json:"refused"`
-	PromptTokens     int64        `json:"prompt_tokens"`
-	CompletionTokens int64        `json:"completion_tokens"`
-	CachedTokens     int64        `json:"cached_tokens"`
-	CacheWriteTokens int64        `json:"cache_write_tokens"`
-	ReasoningTokens  int64        `json:"reasoning_tokens"`
-	Cost             money.Amount `json:"cost_usd"`
-	AbandonedCost    money.Amount `json:"-"` // for operators only
+	Requests         int64
+	Refused          int64
+	PromptTokens     int64
+	CompletionTokens int64
+	CachedTokens     int64
+	CacheWriteTokens int64
+	ReasoningTokens  int64
+	Cost             money.Amount
+	AbandonedCost    money.Amount // for operators only
 	// FirstTokens counts the requests that had a first token, and FirstTokenMS sums their times to it.
-	FirstTokens  int64 `json:"-"`
-	FirstTokenMS int64 `json:"-"`
+	FirstTokens  int64
+	FirstTokenMS int64
 }
 
 func (m *Measures) add(other Measures) {
@@ -96,17 +97,17 @@ func (m *Measures) add(other Measures) {
 
 // Row is one group's usage. What the query does not group by is nil, as is the name of anything removed.
 type Row struct {
-	Period      *time.Time `json:"period"`
-	TenantID    *int64     `json:"-"`
-	KeyID       *uuid.UUID `json:"key_id"`
-	PersonID    *uuid.UUID `json:"person_id"`
-	Model       *string    `json:"model"`
-	Outcome     *string    `json:"outcome"`
-	Reason      *string    `json:"reason"`
-	Tenant      *string    `json:"tenant"`
-	TenantName  *string    `json:"tenant_name"`
-	KeyName     *string    `json:"key_name"`
-	PersonEmail *string    `json:"person_email"`
+	Period      *time.Time
+	TenantID    *int64
+	KeyID       *uuid.UUID
+	PersonID    *uuid.UUID
+	Model       *string
+	Outcome     *string
+	Reason      *string
+	Tenant      *string
+	TenantName  *string
+	KeyName     *string
+	PersonEmail *string
 	Measures
 }
 

@@ -80,6 +80,40 @@ export interface paths {
         patch: operations["updatePlan"];
         trace?: never;
     };
+    "/admin/requests": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the request log, newest first */
+        get: operations["listRequests"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/requests.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download the request log, newest first */
+        get: operations["listRequestsCSV"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/requests/{id}": {
         parameters: {
             query?: never;
@@ -87,7 +121,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** An admitted request's record */
+        /**
+         * An admitted request's record
+         * @description An id from before the log's `complete_since` gets a 404 with the reason `request_pruned`.
+         */
         get: operations["getRequest"];
         put?: never;
         post?: never;
@@ -334,6 +371,43 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Sum usage, in any grouping
+         * @description A report of more than 10,000 rows is refused with `too_many_rows`; `/admin/usage.csv` has no bound.
+         */
+        get: operations["getUsage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/usage.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download a usage report of any size */
+        get: operations["getUsageCSV"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/chat/completions": {
         parameters: {
             query?: never;
@@ -438,6 +512,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Sum the usage of the calling key or person */
+        get: operations["getOwnUsage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -503,6 +594,11 @@ export interface components {
          * @description The `version` that was read. If it has changed since, the answer is 409 and nothing is changed.
          */
         ExpectedVersion: number;
+        FallbackVerdict: {
+            eligible: boolean;
+            model: string;
+            reason?: string;
+        };
         FirstRun: {
             key: components["schemas"]["IssuedKey"];
             tenant: components["schemas"]["Tenant"];
@@ -661,6 +757,11 @@ export interface components {
             slug: components["schemas"]["NewSlug"];
         };
         /**
+         * @description `refused` is for requests that were not admitted. They are counted in usage, and have no record.
+         * @enum {string}
+         */
+        Outcome: "success" | "cancelled" | "interrupted" | "stalled" | "rate_limited" | "quota_exhausted" | "network_error" | "provider_error" | "rejected" | "refused";
+        /**
          * @description What happens to a prompt that is over its token budget.
          * @enum {string}
          */
@@ -730,6 +831,96 @@ export interface components {
             /** @description One for each stream limit, rate and budget that applies. A request has to fit them all. */
             meters: components["schemas"]["Meter"][];
         };
+        /** @description One call to a provider. Only operators get `route`, `decision_reason` and what the provider said: its status, error and limits. */
+        RequestAttempt: {
+            /** Format: double */
+            began_ms: number;
+            class?: string;
+            /** Format: double */
+            deadline_left_ms: number;
+            decision?: string;
+            decision_reason?: string;
+            /** Format: double */
+            delay_ms?: number;
+            detail?: string;
+            /** Format: double */
+            duration_ms: number;
+            http_status?: number;
+            limit_dimension?: string;
+            model: string;
+            number: number;
+            output_cap?: number;
+            provider_error_type?: string;
+            rate_limit_headers?: {
+                [key: string]: string;
+            };
+            /** Format: double */
+            retry_after_ms?: number;
+            route?: string;
+            scope: string;
+        };
+        RequestPage: {
+            /**
+             * Format: date-time
+             * @description Retention has removed what was settled before this. It is null if nothing was.
+             */
+            complete_since: string | null;
+            data: components["schemas"]["RequestRecord"][];
+            next_cursor: string | null;
+            object: components["schemas"]["ListObject"];
+        };
+        /** @description Only operators get `abandoned_cost_usd` and `fallbacks`. */
+        RequestRecord: {
+            abandoned_cost_usd?: components["schemas"]["Money"];
+            /** Format: date-time */
+            admitted_at: string;
+            attempts: components["schemas"]["RequestAttempt"][];
+            /** Format: int64 */
+            cache_write_tokens: number;
+            /** Format: int64 */
+            cached_tokens: number;
+            /** Format: int64 */
+            completion_tokens: number;
+            cost_usd: components["schemas"]["Money"];
+            endpoint_family: string;
+            estimated_prompt_tokens: number;
+            fallbacks?: components["schemas"]["FallbackVerdict"][];
+            /** Format: double */
+            first_token_ms: number | null;
+            id: string;
+            /** Format: uuid */
+            key_id: string | null;
+            key_name: string | null;
+            /** @description It is null while the request runs. */
+            outcome: string | null;
+            partial_output: boolean;
+            person_email: string | null;
+            /** Format: uuid */
+            person_id: string | null;
+            /** Format: int64 */
+            prompt_tokens: number;
+            reason?: string;
+            /** Format: int64 */
+            reasoning_tokens: number;
+            requested_model: string;
+            retrimmed?: boolean;
+            /** Format: double */
+            route_wait_ms: number;
+            served_model: string | null;
+            /** Format: date-time */
+            settled_at: string | null;
+            /** Format: double */
+            stream_ms: number;
+            streamed: boolean;
+            tenant: string | null;
+            /** Format: double */
+            tenant_wait_ms: number;
+            /** Format: double */
+            total_ms: number;
+            trimmed_messages: number;
+            usage_estimated: boolean;
+            workflow: string;
+        };
         /** @enum {string} */
         Role: "operator" | "read_only_operator" | "tenant_admin" | "member";
         Rotation: {
@@ -783,6 +974,126 @@ export interface components {
             name: string;
             slug: string;
         };
+        TenantUsage: {
+            /** Format: int64 */
+            completion_tokens: number;
+            cost_usd: components["schemas"]["Money"];
+            /** Format: int64 */
+            open_streams: number;
+            /** Format: int64 */
+            prompt_tokens: number;
+            /** Format: int64 */
+            refused: number;
+            /** Format: int64 */
+            requests: number;
+            /** Format: int64 */
+            reserved_tokens: number;
+            reserved_usd: components["schemas"]["Money"];
+            /** Format: date-time */
+            since: string;
+        };
+        /** @enum {string} */
+        UsageDimension: "tenant" | "key" | "person" | "model" | "outcome" | "reason";
+        /** @description Only operators get `abandoned_cost_usd`. */
+        UsageMeasures: {
+            abandoned_cost_usd?: components["schemas"]["Money"];
+            /**
+             * Format: int64
+             * @description Part of the prompt tokens.
+             */
+            cache_write_tokens: number;
+            /**
+             * Format: int64
+             * @description Part of the prompt tokens.
+             */
+            cached_tokens: number;
+            /** Format: int64 */
+            completion_tokens: number;
+            cost_usd: components["schemas"]["Money"];
+            /**
+             * Format: double
+             * @description The mean over the requests that had a first token.
+             */
+            first_token_ms: number | null;
+            /** Format: int64 */
+            prompt_tokens: number;
+            /**
+             * Format: int64
+             * @description Part of the completion tokens.
+             */
+            reasoning_tokens: number;
+            /** Format: int64 */
+            refused: number;
+            /**
+             * Format: int64
+             * @description Admitted and settled.
+             */
+            requests: number;
+        };
+        /** @enum {string} */
+        UsagePeriod: "hour" | "day" | "month";
+        UsageReport: {
+            /** @description A group with no usage has no row. */
+            data: components["schemas"]["UsageRow"][];
+            /** Format: date-time */
+            from: string;
+            object: components["schemas"]["ListObject"];
+            /** Format: date-time */
+            to: string;
+            totals: components["schemas"]["UsageMeasures"];
+        };
+        /** @description What the report is not grouped by is null, as is the name of anything removed. */
+        UsageRow: {
+            abandoned_cost_usd?: components["schemas"]["Money"];
+            /**
+             * Format: int64
+             * @description Part of the prompt tokens.
+             */
+            cache_write_tokens: number;
+            /**
+             * Format: int64
+             * @description Part of the prompt tokens.
+             */
+            cached_tokens: number;
+            /** Format: int64 */
+            completion_tokens: number;
+            cost_usd: components["schemas"]["Money"];
+            /**
+             * Format: double
+             * @description The mean over the requests that had a first token.
+             */
+            first_token_ms: number | null;
+            /** Format: uuid */
+            key_id: string | null;
+            key_name: string | null;
+            model: string | null;
+            outcome: string | null;
+            /**
+             * Format: date-time
+             * @description Its start.
+             */
+            period: string | null;
+            person_email: string | null;
+            /** Format: uuid */
+            person_id: string | null;
+            /** Format: int64 */
+            prompt_tokens: number;
+            reason: string | null;
+            /**
+             * Format: int64
+             * @description Part of the completion tokens.
+             */
+            reasoning_tokens: number;
+            /** Format: int64 */
+            refused: number;
+            /**
+             * Format: int64
+             * @description Admitted and settled.
+             */
+            requests: number;
+            tenant: string | null;
+            tenant_name: string | null;
+        };
         Visitor: {
             needs_setup: boolean;
             session: components["schemas"]["Session"] | null;
@@ -791,10 +1102,30 @@ export interface components {
     responses: never;
     parameters: {
         ID: string;
+        /** @description A key's id. */
+        KeyFilter: string;
+        /** @description Only those settled from this date or RFC 3339 time. */
+        LogFrom: string;
+        /** @description Only those settled before this date or RFC 3339 time. */
+        LogTo: string;
+        /** @description The model that served, or else the one asked for. */
+        ModelFilter: string;
+        OutcomeFilter: components["schemas"]["Outcome"];
+        /** @description A person's id. */
+        PersonFilter: string;
+        /** @description Why requests failed or were refused. */
+        ReasonFilter: string;
         /** @description The tenant */
         Slug: string;
         /** @description Only this tenant. A tenant admin gets their own in any case. */
         TenantFilter: string;
+        /** @description A date, or a whole UTC hour in RFC 3339. The default is the start of the range's last month. */
+        UsageFrom: string;
+        UsageGroupBy: components["schemas"]["UsageDimension"][];
+        /** @description Gives each UTC period rows of its own. */
+        UsageInterval: components["schemas"]["UsagePeriod"];
+        /** @description The same, and not itself included. The default is the end of this month. */
+        UsageTo: string;
     };
     requestBodies: never;
     headers: never;
@@ -808,6 +1139,7 @@ export type AuditPage = components['schemas']['AuditPage'];
 export type Cancellation = components['schemas']['Cancellation'];
 export type Credentials = components['schemas']['Credentials'];
 export type ExpectedVersion = components['schemas']['ExpectedVersion'];
+export type FallbackVerdict = components['schemas']['FallbackVerdict'];
 export type FirstRun = components['schemas']['FirstRun'];
 export type IssuedKey = components['schemas']['IssuedKey'];
 export type Key = components['schemas']['Key'];
@@ -829,6 +1161,7 @@ export type NewOverride = components['schemas']['NewOverride'];
 export type NewPlan = components['schemas']['NewPlan'];
 export type NewSlug = components['schemas']['NewSlug'];
 export type NewTenant = components['schemas']['NewTenant'];
+export type Outcome = components['schemas']['Outcome'];
 export type Overflow = components['schemas']['Overflow'];
 export type Override = components['schemas']['Override'];
 export type OwnLimitChanges = components['schemas']['OwnLimitChanges'];
@@ -838,6 +1171,9 @@ export type PlanList = components['schemas']['PlanList'];
 export type Problem = components['schemas']['Problem'];
 export type ProblemBody = components['schemas']['ProblemBody'];
 export type Quota = components['schemas']['Quota'];
+export type RequestAttempt = components['schemas']['RequestAttempt'];
+export type RequestPage = components['schemas']['RequestPage'];
+export type RequestRecord = components['schemas']['RequestRecord'];
 export type Role = components['schemas']['Role'];
 export type Rotation = components['schemas']['Rotation'];
 export type Session = components['schemas']['Session'];
@@ -846,10 +1182,27 @@ export type Tenant = components['schemas']['Tenant'];
 export type TenantChanges = components['schemas']['TenantChanges'];
 export type TenantList = components['schemas']['TenantList'];
 export type TenantName = components['schemas']['TenantName'];
+export type TenantUsage = components['schemas']['TenantUsage'];
+export type UsageDimension = components['schemas']['UsageDimension'];
+export type UsageMeasures = components['schemas']['UsageMeasures'];
+export type UsagePeriod = components['schemas']['UsagePeriod'];
+export type UsageReport = components['schemas']['UsageReport'];
+export type UsageRow = components['schemas']['UsageRow'];
 export type Visitor = components['schemas']['Visitor'];
 export type ParameterId = components['parameters']['ID'];
+export type ParameterKeyFilter = components['parameters']['KeyFilter'];
+export type ParameterLogFrom = components['parameters']['LogFrom'];
+export type ParameterLogTo = components['parameters']['LogTo'];
+export type ParameterModelFilter = components['parameters']['ModelFilter'];
+export type ParameterOutcomeFilter = components['parameters']['OutcomeFilter'];
+export type ParameterPersonFilter = components['parameters']['PersonFilter'];
+export type ParameterReasonFilter = components['parameters']['ReasonFilter'];
 export type ParameterSlug = components['parameters']['Slug'];
 export type ParameterTenantFilter = components['parameters']['TenantFilter'];
+export type ParameterUsageFrom = components['parameters']['UsageFrom'];
+export type ParameterUsageGroupBy = components['parameters']['UsageGroupBy'];
+export type ParameterUsageInterval = components['parameters']['UsageInterval'];
+export type ParameterUsageTo = components['parameters']['UsageTo'];
 export type $defs = Record<string, never>;
 export interface operations {
     listAlerts: {
@@ -1084,11 +1437,109 @@ export interface operations {
             };
         };
     };
+    listRequests: {
+        parameters: {
+            query?: {
+                /** @description Only those settled from this date or RFC 3339 time. */
+                from?: components["parameters"]["LogFrom"];
+                /** @description Only those settled before this date or RFC 3339 time. */
+                to?: components["parameters"]["LogTo"];
+                /** @description Only this tenant. A tenant admin gets their own in any case. */
+                tenant?: components["parameters"]["TenantFilter"];
+                /** @description A key's id. */
+                key?: components["parameters"]["KeyFilter"];
+                /** @description A person's id. */
+                person?: components["parameters"]["PersonFilter"];
+                /** @description The model that served, or else the one asked for. */
+                model?: components["parameters"]["ModelFilter"];
+                outcome?: components["parameters"]["OutcomeFilter"];
+                /** @description Why requests failed or were refused. */
+                reason?: components["parameters"]["ReasonFilter"];
+                /** @description List the requests that are running instead, by their admission and the model asked for. */
+                running?: boolean;
+                limit?: number;
+                /** @description The last page's `next_cursor`. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RequestPage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    listRequestsCSV: {
+        parameters: {
+            query?: {
+                /** @description Only those settled from this date or RFC 3339 time. */
+                from?: components["parameters"]["LogFrom"];
+                /** @description Only those settled before this date or RFC 3339 time. */
+                to?: components["parameters"]["LogTo"];
+                /** @description Only this tenant. A tenant admin gets their own in any case. */
+                tenant?: components["parameters"]["TenantFilter"];
+                /** @description A key's id. */
+                key?: components["parameters"]["KeyFilter"];
+                /** @description A person's id. */
+                person?: components["parameters"]["PersonFilter"];
+                /** @description The model that served, or else the one asked for. */
+                model?: components["parameters"]["ModelFilter"];
+                outcome?: components["parameters"]["OutcomeFilter"];
+                /** @description Why requests failed or were refused. */
+                reason?: components["parameters"]["ReasonFilter"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The settled requests, without their attempts */
+            200: {
+                headers: {
+                    /** @description As a page's `complete_since`. It is absent if nothing was ever pruned. */
+                    "X-Sluice-Complete-Since"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
     getRequest: {
         parameters: {
             query?: never;
             header?: never;
             path: {
+                /** @description The response's `x-request-id`. */
                 id: string;
             };
             cookie?: never;
@@ -1101,7 +1552,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": Record<string, never>;
+                    "application/json": components["schemas"]["RequestRecord"];
                 };
             };
             /** @description An error */
@@ -1642,7 +2093,103 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": Record<string, never>;
+                    "application/json": components["schemas"]["TenantUsage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    getUsage: {
+        parameters: {
+            query?: {
+                /** @description A date, or a whole UTC hour in RFC 3339. The default is the start of the range's last month. */
+                from?: components["parameters"]["UsageFrom"];
+                /** @description The same, and not itself included. The default is the end of this month. */
+                to?: components["parameters"]["UsageTo"];
+                group_by?: components["parameters"]["UsageGroupBy"];
+                /** @description Gives each UTC period rows of its own. */
+                interval?: components["parameters"]["UsageInterval"];
+                /** @description Only this tenant. A tenant admin gets their own in any case. */
+                tenant?: components["parameters"]["TenantFilter"];
+                /** @description A key's id. */
+                key?: components["parameters"]["KeyFilter"];
+                /** @description A person's id. */
+                person?: components["parameters"]["PersonFilter"];
+                /** @description The model that served, or else the one asked for. */
+                model?: components["parameters"]["ModelFilter"];
+                outcome?: components["parameters"]["OutcomeFilter"];
+                /** @description Why requests failed or were refused. */
+                reason?: components["parameters"]["ReasonFilter"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The report */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsageReport"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    getUsageCSV: {
+        parameters: {
+            query?: {
+                /** @description A date, or a whole UTC hour in RFC 3339. The default is the start of the range's last month. */
+                from?: components["parameters"]["UsageFrom"];
+                /** @description The same, and not itself included. The default is the end of this month. */
+                to?: components["parameters"]["UsageTo"];
+                group_by?: components["parameters"]["UsageGroupBy"];
+                /** @description Gives each UTC period rows of its own. */
+                interval?: components["parameters"]["UsageInterval"];
+                /** @description Only this tenant. A tenant admin gets their own in any case. */
+                tenant?: components["parameters"]["TenantFilter"];
+                /** @description A key's id. */
+                key?: components["parameters"]["KeyFilter"];
+                /** @description A person's id. */
+                person?: components["parameters"]["PersonFilter"];
+                /** @description The model that served, or else the one asked for. */
+                model?: components["parameters"]["ModelFilter"];
+                outcome?: components["parameters"]["OutcomeFilter"];
+                /** @description Why requests failed or were refused. */
+                reason?: components["parameters"]["ReasonFilter"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The report's rows, without totals */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
                 };
             };
             /** @description An error */
@@ -1884,6 +2431,48 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["FirstRun"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    getOwnUsage: {
+        parameters: {
+            query?: {
+                /** @description A date, or a whole UTC hour in RFC 3339. The default is the start of the range's last month. */
+                from?: components["parameters"]["UsageFrom"];
+                /** @description The same, and not itself included. The default is the end of this month. */
+                to?: components["parameters"]["UsageTo"];
+                group_by?: components["parameters"]["UsageGroupBy"];
+                /** @description Gives each UTC period rows of its own. */
+                interval?: components["parameters"]["UsageInterval"];
+                /** @description The model that served, or else the one asked for. */
+                model?: components["parameters"]["ModelFilter"];
+                outcome?: components["parameters"]["OutcomeFilter"];
+                /** @description Why requests failed or were refused. */
+                reason?: components["parameters"]["ReasonFilter"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The report */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsageReport"];
                 };
             };
             /** @description An error */

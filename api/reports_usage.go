@@ -1,0 +1,98 @@
+package api
+
+import (
+	"math"
+
+	"github.com/gofiber/fiber/v2"
+	"github.com/google/uuid"
+
+	"sluice/openapi"
+	"sluice/tenants/reports"
+)
+
+func (s *Server) GetUsage(c *fiber.Ctx, params openapi.GetUsageParams) error {
+	q, err := usageQuery(c, params)
+	if err != nil {
+		return err
+	}
+	return s.sendUsage(c, q, accessOf(c).seesService())
+}
+
+func (s *Server) GetOwnUsage(c *fiber.Ctx, p openapi.GetOwnUsageParams) error {
+	q, err := usageQuery(c, openapi.GetUsageParams{
+		From: p.From, To: p.To, GroupBy: p.GroupBy, Interval: p.Interval, Model: p.Model, Outcome: p.Outcome, Reason: p.Reason,
+	})
+	if err != nil {
+		return err
+	}
+	caller := callerOf(c)
+	if q.TenantID = caller.Tenant.ID; caller.Caller.KeyID != uuid.Nil {
+		q.KeyID = &caller.Caller.KeyID
+	} else {
+		q.PersonID = &caller.Caller.PersonID
+	}
+	return s.sendUsage(c, q, false)
+}
+
+func (s *Server) GetTenantUsage(c *fiber.Ctx, _ openapi.Slug) error {
+	return respond(s.Reports.Standing(s.requests, tenantOf(c).ID)).ok(c)
+}
+
+func usageQuery(c *fiber.Ctx, p openapi.GetUsageParams) (q reports.UsageQuery, err error) {
+	if q.Filter, q.From, q.To, err = (selection{p.From, p.To, p.Key, p.Person, p.Model, p.Reason, p.Outcome}).parse(c); err != nil {
+		return q, err
+	}
+	if p.Interval != nil {
+		q.Interval = reports.Interval(*p.Interval)
+	}
+	if p.GroupBy != nil {
+		for _, d := range *p.GroupBy {
+			q.GroupBy = append(q.GroupBy, reports.Dimension(d))
+		}
+	}
+	return q, nil
+}
+
+func (s *Server) sendUsage(c *fiber.Ctx, q reports.UsageQuery, forOperator bool) error {
+	report, err := s.Reports.Usage(s.requests, q)
+	if err != nil {
+		return err
+	}
+	rows := make([]openapi.UsageRow, len(report.Rows))
+	for i, row := range report.Rows {
+		rows[i] = usageRow(row, forOperator)
+	}
+	return c.JSON(openapi.UsageReport{
+		Object: openapi.ListObjectList, From: report.From, To: report.To, Data: rows, Totals: usageMeasures(report.Totals, forOperator),
+	})
+}
+
+func usageRow(r reports.Row, forOperator bool) openapi.UsageRow {
+	m := usageMeasures(r.Measures, forOperator)
+	return openapi.UsageRow{
+		Period: r.Period, Tenant: r.Tenant, TenantName: r.TenantName, KeyID: r.KeyID, KeyName: r.KeyName,
+		PersonID: r.PersonID, PersonEmail: r.PersonEmail, Model: r.Model, Outcome: r.Outcome, Reason: r.Reason,
+		Requests: m.Requests, Refused: m.Refused, PromptTokens: m.PromptTokens, CompletionTokens: m.CompletionTokens,
+		CachedTokens: m.CachedTokens, CacheWriteTokens: m.CacheWriteTokens, ReasoningTokens: m.ReasoningTokens,
+		CostUSD: m.CostUSD, AbandonedCostUSD: m.AbandonedCostUSD, FirstTokenMS: m.FirstTokenMS,
+	}
+}
+
+func usageMeasures(m reports.Measures, forOperator bool) openapi.UsageMeasures {
+	shown := openapi.UsageMeasures{
+		Requests: m.Requests, Refused: m.Refused, PromptTokens: m.PromptTokens, CompletionTokens: m.CompletionTokens, CachedTokens: m.CachedTokens,
+		CacheWriteTokens: m.CacheWriteTokens, ReasoningTokens: m.ReasoningTokens, CostUSD: m.Cost, FirstTokenMS: meanFirstToken(m),
+	}
+	if forOperator {
+		shown.AbandonedCostUSD = &m.AbandonedCost
+	}
+	return shown
+}
+
+// meanFirstToken is in milliseconds, to a tenth.
+func meanFirstToken(m reports.Measures) *float64 {
+	if m.FirstTokens == 0 {
+		return nil
+	}
+	return new(math.Round(10*float64(m.FirstTokenMS)/float64(m.FirstTokens)) / 10)
+}
