@@ -19,10 +19,8 @@ import (
 	"sluice/chat/alerts"
 	"sluice/chat/routing"
 	"sluice/internal/config"
-	"sluice/internal/localpg"
 	"sluice/internal/postgres"
 	"sluice/internal/telemetry"
-	"sluice/migrations"
 	"sluice/providers"
 	"sluice/providers/simulator"
 	"sluice/tenants"
@@ -174,42 +172,6 @@ func (n *node) reloadPolicy(ctx context.Context, path string) {
 		return
 	}
 	n.log.Info("the policy is reloaded", "models", len(n.router.Table().Models))
-}
-
-func (n *node) openDatabase(ctx context.Context) (err error) {
-	url := n.env("DATABASE_URL")
-	if url == "" {
-		if url, err = n.startPostgres(ctx); err != nil {
-			return err
-		}
-	}
-	if n.pool, err = postgres.Open(ctx, url); err != nil {
-		return err
-	}
-	n.onStop(n.pool.Close)
-	return migrations.Apply(n.pool.Config().ConnConfig)
-}
-
-func (n *node) startPostgres(ctx context.Context) (url string, err error) {
-	dir := n.settings.DataDir
-	if dir == "" {
-		if dir, err = localpg.DefaultDir(); err != nil {
-			return "", err
-		}
-	}
-	server, err := localpg.Start(ctx, localpg.Config{Dir: dir, Log: n.log})
-	if err != nil {
-		return "", err
-	}
-	n.stops = append(n.stops, server.Stop)
-	n.background(func(ctx context.Context) {
-		select {
-		case <-server.Exited():
-			n.failed <- errors.New("the built-in Postgres has stopped")
-		case <-ctx.Done():
-		}
-	})
-	return server.URL(), nil
 }
 
 func (n *node) serve(listener net.Listener, config api.Config) error {

@@ -18,11 +18,11 @@ import (
 
 // serveCommand holds the settings of a node. Secrets have no flags, since any local user can read a command line.
 type serveCommand struct {
-	policyFile `embed:""`
+	policyFile       `embed:""`
+	databaseSettings `embed:""`
 
 	Listen       string        `env:"SLUICE_LISTEN" default:"127.0.0.1:8080" help:"Address to listen on."`
 	PublicURL    string        `env:"SLUICE_PUBLIC_URL" placeholder:"URL" help:"Address at which people reach Sluice, for the first-run link."`
-	DataDir      string        `env:"SLUICE_DATA_DIR" placeholder:"DIR" help:"Where the built-in Postgres lives. It is used unless DATABASE_URL is set."`
 	Demo         bool          `env:"SLUICE_DEMO" help:"Serve the demo models. They are on by default only with no provider, on loopback."`
 	Heartbeat    time.Duration `env:"SLUICE_HEARTBEAT" default:"15s" help:"How long a stream's status is held, and the time between its heartbeats."`
 	WriteTimeout time.Duration `env:"SLUICE_WRITE_TIMEOUT" default:"30s" help:"Drop a caller who reads nothing for this long."`

@@ -41,11 +41,7 @@ type cluster struct {
 
 // openCluster locks the data folder and creates the cluster if there is none.
 func openCluster(ctx context.Context, cfg Config) (*cluster, error) {
-	dir, err := makeDataDir(cfg.Dir)
-	if err != nil {
-		return nil, err
-	}
-	c := &cluster{dir: dir, path: filepath.Join(dir, clusterName), settings: cfg.Settings, log: cfg.Log}
+	c := &cluster{dir: cfg.Dir, path: filepath.Join(cfg.Dir, clusterName), settings: cfg.Settings, log: cfg.Log}
 	if err := c.open(ctx, cfg.binaries); err != nil {
 		c.close()
 		return nil, err
@@ -54,11 +50,11 @@ func openCluster(ctx context.Context, cfg Config) (*cluster, error) {
 }
 
 func (c *cluster) open(ctx context.Context, source *binarySource) error {
-	unlock, err := lockDataDir(c.dir)
+	release, err := lockDataDir(c.dir)
 	if err != nil {
 		return err
 	}
-	c.onClose(unlock)
+	c.onClose(release)
 
 	if c.owner, err = chooseAccount(c.path); err != nil {
 		return err

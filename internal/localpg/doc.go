@@ -12,4 +12,8 @@
 // all its children inherit, so it lasts exactly as long as one of them does.
 // Finding the first free and the second held means that a Sluice was killed
 // and left its Postgres behind.
+//
+// A third lock, on the data folder itself, is a turn. A server holds it while
+// it starts or stops Postgres, and a command for as long as it borrows it. So
+// whoever has the turn finds Postgres either ready or free to be started.
 package localpg

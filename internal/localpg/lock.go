@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -16,8 +17,27 @@ var ErrInUse = errors.New("data folder in use")
 // leftoverTimeout is how long the processes of an earlier run get to end.
 const leftoverTimeout = time.Minute
 
-// lockDataDir keeps every other Sluice out until unlock, or this one's death.
-func lockDataDir(dir string) (unlock func(), err error) {
+// errServed is the ErrInUse of a folder whose Postgres belongs to a living Sluice.
+var errServed = fmt.Errorf("%w: another Sluice is running", ErrInUse)
+
+// takeTurn waits until nobody else is starting, stopping or borrowing the folder's Postgres.
+// It has no limit of its own, since another's crash recovery takes what it takes.
+func takeTurn(ctx context.Context, dir string, log *slog.Logger) (endTurn func(), err error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, fmt.Errorf("lock the data folder: %w", err)
+	}
+	notice := time.AfterFunc(5*time.Second, func() { log.Warn("waiting for another sluice command to finish with the data folder", "dir", dir) })
+	defer notice.Stop()
+	if err := awaitLock(ctx, folder, func() {}); err != nil {
+		folder.Close()
+		return nil, err
+	}
+	return func() { unlock(folder) }, nil
+}
+
+// lockDataDir keeps every other Sluice out until release, or this one's death.
+func lockDataDir(dir string) (release func(), err error) {
 	file, err := os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("lock the data folder: %w", err)
@@ -25,15 +45,17 @@ func lockDataDir(dir string) (unlock func(), err error) {
 	if err := tryLock(file); err != nil {
 		file.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("%w: another Sluice is running in %s; stop it, or set SLUICE_DATA_DIR to another folder", ErrInUse, dir)
+			return nil, fmt.Errorf("%w in %s; stop it, or set SLUICE_DATA_DIR to another folder", errServed, dir)
 		}
 		return nil, err
 	}
-	return func() {
-		// Closing is not enough while a child between fork and exec has a copy.
-		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
-		file.Close()
-	}, nil
+	return func() { unlock(file) }, nil
+}
+
+func unlock(file *os.File) {
+	// Closing is not enough while a child between fork and exec has a copy.
+	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
+	file.Close()
 }
 
 // lockCluster opens and locks a cluster folder for Postgres to inherit. It
@@ -47,20 +69,25 @@ func lockCluster(ctx context.Context, path string, whileHeld func()) (*os.File, 
 		fmt.Errorf("%w: Postgres processes of an earlier run are still at work in %s; end them, then start again", ErrInUse, path))
 	defer cancel()
 
-	for err = tryLock(folder); errors.Is(err, syscall.EWOULDBLOCK); {
-		whileHeld()
-		select {
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		case <-time.After(pollInterval):
-			err = tryLock(folder)
-		}
-	}
-	if err != nil {
+	if err := awaitLock(ctx, folder, whileHeld); err != nil {
 		folder.Close()
 		return nil, err
 	}
 	return folder, nil
+}
+
+func awaitLock(ctx context.Context, file *os.File, whileHeld func()) error {
+	for {
+		if err := tryLock(file); !errors.Is(err, syscall.EWOULDBLOCK) {
+			return err
+		}
+		whileHeld()
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pollInterval):
+		}
+	}
 }
 
 func tryLock(file *os.File) error {

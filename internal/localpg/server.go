@@ -19,8 +19,10 @@ const (
 	database  = "sluice"
 
 	// stopTimeout is how long the shutdown checkpoint may take.
-	stopTimeout  = time.Minute
-	pollInterval = 10 * time.Millisecond
+	stopTimeout = time.Minute
+	// borrowerTimeout is how long Stop waits for a command to finish with the database.
+	borrowerTimeout = 10 * time.Second
+	pollInterval    = 10 * time.Millisecond
 )
 
 // Config says where and how to run Postgres.
@@ -40,6 +42,7 @@ type Config struct {
 // Server is a running Postgres. Its methods are safe for concurrent use.
 type Server struct {
 	url        string
+	major      int
 	postmaster *os.Process
 	output     *outputLog
 
@@ -52,21 +55,51 @@ type Server struct {
 // Start runs Postgres in cfg.Dir and returns once it takes connections. The
 // context bounds the start only; the server then runs until Stop.
 func Start(ctx context.Context, cfg Config) (*Server, error) {
-	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
-	cfg.binaries = cmp.Or(cfg.binaries, systemBinaries())
-
-	c, err := openCluster(ctx, cfg)
+	cfg, endTurn, err := cfg.begin(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("built-in Postgres: %w", err)
+	}
+	defer endTurn()
+	s, err := startInTurn(ctx, cfg)
+	if err != nil {
+		return nil, fmt.Errorf("built-in Postgres: %w", err)
+	}
+	s.stop = sync.OnceValue(func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), borrowerTimeout)
+		defer cancel()
+		// A borrower that is stuck must not keep the server from stopping.
+		if endTurn, err := takeTurn(ctx, cfg.Dir, cfg.Log); err == nil {
+			defer endTurn()
+		}
+		return s.shutDown()
+	})
+	cfg.Log.Info("built-in Postgres is ready", "dir", cfg.Dir, "version", s.major, "pid", s.PID(), "url", s.url)
+	return s, nil
+}
+
+// begin fills in the defaults, and waits for its turn at the data folder.
+func (cfg Config) begin(ctx context.Context) (_ Config, endTurn func(), err error) {
+	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
+	cfg.binaries = cmp.Or(cfg.binaries, systemBinaries())
+	if cfg.Dir, err = makeDataDir(cfg.Dir); err != nil {
+		return cfg, nil, err
+	}
+	endTurn, err = takeTurn(ctx, cfg.Dir, cfg.Log)
+	return cfg, endTurn, err
+}
+
+func startInTurn(ctx context.Context, cfg Config) (*Server, error) {
+	c, err := openCluster(ctx, cfg)
+	if err != nil {
+		return nil, err
 	}
 	cmd, err := c.startPostmaster(ctx)
 	if err != nil {
 		c.close()
-		return nil, fmt.Errorf("built-in Postgres: %w", err)
+		return nil, err
 	}
 
-	s := &Server{url: c.socket.url(database), postmaster: cmd.Process, output: c.output, exited: make(chan struct{})}
-	s.stop = sync.OnceValue(s.shutDown)
+	s := &Server{url: c.socket.url(database), major: c.binaries.major, postmaster: cmd.Process, output: c.output, exited: make(chan struct{})}
 	go func() {
 		s.exitErr = cmd.Wait()
 		c.close()
@@ -74,10 +107,9 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	}()
 
 	if err := s.awaitReady(ctx, c); err != nil {
-		_ = s.Stop() // err already has the cause.
-		return nil, fmt.Errorf("built-in Postgres: %w", err)
+		_ = s.shutDown() // err already has the cause.
+		return nil, err
 	}
-	cfg.Log.Info("built-in Postgres is ready", "dir", c.dir, "version", c.binaries.major, "pid", s.PID(), "url", s.url)
 	return s, nil
 }
 
