@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -60,6 +61,11 @@ func (r guardedRouter) guard(method, path string, handle fiber.Handler) fiber.Ha
 		if err := checkQuery(c, operation.Query); err != nil {
 			return err
 		}
+		if !operation.TakesBody && !fiber.IsMethodSafe(method) {
+			if err := checkNoBody(c); err != nil {
+				return err
+			}
+		}
 		c.Locals(accessKey{}, a)
 		if err := handle(c); err != nil {
 			return explainParameter(c, err, operation.Query)
@@ -82,6 +88,15 @@ func checkQuery(c *fiber.Ctx, known []string) error {
 		}
 	}
 	return nil
+}
+
+// checkNoBody refuses members that would be ignored: they may be all that was meant to narrow the action.
+func checkNoBody(c *fiber.Ctx) error {
+	body, err := readBody(c, c.Context().RequestBodyStream(), maxOtherBodyBytes)
+	if err == nil && len(bytes.Trim(body, "{} \r\n")) > 0 {
+		return invalidJSON("This route takes no body.")
+	}
+	return err
 }
 
 // faultyParameter finds the name in the generated code's messages, which is the only place that it is given.

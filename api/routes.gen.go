@@ -51,6 +51,9 @@ type ServerInterface interface {
 	// CreateTenant Create a tenant
 	// (POST /admin/tenants)
 	CreateTenant(c *fiber.Ctx) error
+	// EraseTenant Erase a tenant, with its people, keys, conversations and usage
+	// (DELETE /admin/tenants/{slug})
+	EraseTenant(c *fiber.Ctx, slug Slug, params EraseTenantParams) error
 	// GetTenant Read a tenant
 	// (GET /admin/tenants/{slug})
 	GetTenant(c *fiber.Ctx, slug Slug) error
@@ -628,6 +631,51 @@ func (siw *ServerInterfaceWrapper) CreateTenant(c *fiber.Ctx) error {
 
 	handler := func(c *fiber.Ctx) error {
 		return siw.Handler.CreateTenant(c)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// EraseTenant operation middleware
+func (siw *ServerInterfaceWrapper) EraseTenant(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "slug" -------------
+	var slug Slug
+
+	err = runtime.BindStyledParameterWithOptions("simple", "slug", c.Params("slug"), &slug, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter slug: %w", err).Error())
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params EraseTenantParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Required query parameter "confirm" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "confirm", query, &params.Confirm, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter confirm: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.EraseTenant(c, slug, params)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -1602,6 +1650,8 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 	router.Get(options.BaseURL+"/admin/tenants", wrapper.ListTenants)
 
 	router.Post(options.BaseURL+"/admin/tenants", wrapper.CreateTenant)
+
+	router.Delete(options.BaseURL+"/admin/tenants/:slug", wrapper.EraseTenant)
 
 	router.Get(options.BaseURL+"/admin/tenants/:slug", wrapper.GetTenant)
 

@@ -20,6 +20,7 @@ import (
 	"sluice/chat"
 	"sluice/chat/alerts"
 	"sluice/tenants"
+	"sluice/tenants/offboarding"
 	"sluice/tenants/people"
 	"sluice/tenants/reports"
 )
@@ -33,6 +34,9 @@ type Config struct {
 	Alerts   *alerts.Watcher
 	Database *pgxpool.Pool
 	Log      *slog.Logger
+
+	Offboarding *offboarding.Desk
+
 	// Web holds the built web app.
 	Web fs.FS
 	// Metrics serves /metrics to the operator, and to whoever has MetricsToken.

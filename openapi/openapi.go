@@ -24,7 +24,8 @@ type Operation struct {
 	// Roles are those of x-roles.
 	Roles []string
 	// Query has the names of the query parameters.
-	Query []string
+	Query     []string
+	TakesBody bool
 }
 
 type parameter struct {
@@ -46,13 +47,14 @@ func Operations() ([]Operation, error) {
 		delete(item, "parameters") // those of a path are all in the path
 		for method, text := range item {
 			var described struct {
-				Roles      []string `json:"x-roles"`
-				Parameters []parameter
+				Roles       []string `json:"x-roles"`
+				Parameters  []parameter
+				RequestBody *struct{}
 			}
 			if err := json.Unmarshal(text, &described); err != nil {
 				return nil, fmt.Errorf("read %s %s in the OpenAPI document: %w", method, path, err)
 			}
-			operation := Operation{Method: strings.ToUpper(method), Path: path, Roles: described.Roles}
+			operation := Operation{Method: strings.ToUpper(method), Path: path, Roles: described.Roles, TakesBody: described.RequestBody != nil}
 			for _, p := range described.Parameters {
 				if name, isRef := strings.CutPrefix(p.Ref, "#/components/parameters/"); isRef {
 					p = document.Components.Parameters[name]

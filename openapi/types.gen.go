@@ -1038,6 +1038,12 @@ type ListRequestsCSVParams struct {
 	Reason *ReasonFilter `form:"reason,omitempty" json:"reason,omitempty"`
 }
 
+// EraseTenantParams defines parameters for EraseTenant.
+type EraseTenantParams struct {
+	// Confirm The slug again.
+	Confirm string `form:"confirm" json:"confirm"`
+}
+
 // CancelStreamsParams defines parameters for CancelStreams.
 type CancelStreamsParams struct {
 	Key    *openapi_types.UUID `form:"key,omitempty" json:"key,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestAnOperatorManagesTenantsAndKeys(t *testing.T) {
@@ -69,6 +70,22 @@ func TestABadAdminRequestChangesNothing(t *testing.T) {
 		{"DELETE", tenant + "/keys/" + rival.keyID, ``, 404, "no key"},
 		{"DELETE", tenant + "/keys/nonsense", ``, 404, "Nothing has that id"},
 		{"GET", "/requests/req_00000000000000000000000000000000", ``, 404, "No request"},
+		{"PATCH", tenant, `{"suspended":"yes"}`, 400, "suspended must be true or false"},
+		{"PATCH", tenant, `{"name":"New","plan":"gold"}`, 400, `there is no "gold"`},
+		{"POST", tenant + "/overrides", `{"limits":{"weight":2}}`, 400, "expires_at must be a time within the next year"},
+		{"POST", tenant + "/overrides", `{"limits":{"weight":2},"expires_at":"2030-01-01"}`, 400, "is not a time with its zone"},
+		{"POST", tenant + "/overrides", `{"limits":{},"expires_at":` + in(time.Hour) + `}`, 400, "at least one limit"},
+		{"POST", tenant + "/keys", `{"name":"k","limits":{"weight":2}}`, 400, "a whole tenant's share"},
+		{"POST", tenant + "/keys", `{"name":"k","expires_at":"2001-01-01T00:00:00Z"}`, 400, "in the future"},
+		{"POST", tenant + "/keys/" + acme.keyID + "/rotate", `{}`, 400, "overlap_seconds must say"},
+		{"POST", tenant + "/cancel-streams?key=", ``, 400, "key must have a value"},
+		{"POST", tenant + "/cancel-streams?key_id=" + acme.keyID, ``, 400, "not a query parameter"},
+		{"POST", tenant + "/cancel-streams?key=" + rival.keyID, ``, 404, "no key"},
+		{"POST", tenant + "/cancel-streams", `{"key":"` + acme.keyID + `"}`, 400, "takes no body"},
+		{"GET", "/audit?limit=many", ``, 400, "limit is repeated, or is not in the form"},
+		{"GET", "/audit?tenant=missing", ``, 404, "no tenant"},
+		{"DELETE", tenant, ``, 400, "confirm is required"},
+		{"DELETE", tenant + "?confirm=" + rival.slug, ``, 400, "confirm must repeat"},
 		{"GET", "/requests/nonsense", ``, 404, "No request"},
 	} {
 		r := s.do(test.method, "/api/v1/admin"+test.path, adminToken, test.body)

@@ -25,6 +25,7 @@ import (
 	"sluice/providers/simulator"
 	"sluice/tenants"
 	"sluice/tenants/ledger"
+	"sluice/tenants/offboarding"
 	"sluice/tenants/people"
 	"sluice/tenants/reports"
 	"sluice/web"
@@ -107,6 +108,8 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 		watchFile(ctx, policyPath, policyText, reload, func() { n.reloadPolicy(ctx, policyPath) })
 	})
 	config := api.Config{Pipeline: pipeline, People: n.people, Reports: n.reports}
+	config.Offboarding = &offboarding.Desk{Tenants: n.tenants, Ledger: n.ledger, Reports: n.reports}
+	n.background(func(ctx context.Context) { config.Offboarding.Run(ctx, n.log) })
 	if err := n.observe(ctx, &config); err != nil {
 		return err
 	}

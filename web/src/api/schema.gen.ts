@@ -166,7 +166,11 @@ export interface paths {
         get: operations["getTenant"];
         put?: never;
         post?: never;
-        delete?: never;
+        /**
+         * Erase a tenant, with its people, keys, conversations and usage
+         * @description Its running requests are cancelled. This cannot be undone, so export it and bill it first.
+         */
+        delete: operations["eraseTenant"];
         options?: never;
         head?: never;
         /** Change, suspend or resume a tenant */
@@ -1648,6 +1652,46 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Tenant"];
                 };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    eraseTenant: {
+        parameters: {
+            query: {
+                /** @description The slug again. */
+                confirm: string;
+            };
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The tenant is gone, and the last of its usage is being removed in the background */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description All of it is gone */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error */
             default: {

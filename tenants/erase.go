@@ -1,0 +1,57 @@
+package tenants
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/postgres"
+	"sluice/tenants/audit"
+	"sluice/tenants/ledger"
+)
+
+// BeginErasure makes a tenant missing: it is barred, its slug is free, and its name, keys and audit details are gone.
+// alsoErase runs first, in the same transaction and with no other change to the tenant under way.
+// The blank row that stays is listed by [Store.Erasing] until [Store.EndErasure].
+func (s *Store) BeginErasure(ctx context.Context, by audit.Actor, id int64, alsoErase func(pgx.Tx) error) error {
+	defer s.known.forget(id)
+	return audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+		if err := lockPlans(ctx, tx, readingPlans); err != nil {
+			return err
+		}
+		slug, err := postgres.One(ctx, tx, pgx.RowTo[string], ErrNoTenant, `SELECT slug FROM tenants WHERE id = $1 AND erased_at IS NULL FOR UPDATE`, id)
+		if err != nil {
+			return err
+		}
+		if err := alsoErase(tx); err != nil {
+			return err
+		}
+		const q = `
+			WITH keys AS (DELETE FROM api_keys WHERE tenant_id = $1), ended AS (DELETE FROM overrides WHERE tenant_id = $1)
+			UPDATE tenants SET erased_at = now(), slug = 'erased:' || id, name = '', plan_id = NULL, limits = '{}', own_limits = '{}' WHERE id = $1`
+		if _, err := tx.Exec(ctx, q, id); err != nil {
+			return fmt.Errorf("erase a tenant: %w", err)
+		}
+		if err := ledger.SetAllowances(ctx, tx, []ledger.Allowance{{TenantID: id, Barred: ledger.TenantSuspended}}); err != nil {
+			return err
+		}
+		if err := tx.Scrub(ctx, id); err != nil {
+			return err
+		}
+		return tx.Record(ctx, audit.Change{Action: "tenant.erase", TargetID: slug, Before: map[string]string{"slug": slug}})
+	})
+}
+
+// Erasing lists the tenants whose erasure has begun and not ended.
+func (s *Store) Erasing(ctx context.Context) ([]int64, error) {
+	return postgres.All(ctx, s.pool, pgx.RowTo[int64], `SELECT id FROM tenants WHERE erased_at IS NOT NULL ORDER BY erased_at`)
+}
+
+// EndErasure removes the last of a tenant, once its usage is gone.
+func (s *Store) EndErasure(ctx context.Context, id int64) error {
+	if _, err := s.pool.Exec(ctx, `DELETE FROM tenants WHERE id = $1 AND erased_at IS NOT NULL`, id); err != nil {
+		return fmt.Errorf("remove an erased tenant: %w", err)
+	}
+	return nil
+}
