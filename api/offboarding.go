@@ -10,7 +10,7 @@ func (s *Server) EraseTenant(c *fiber.Ctx, slug string, params openapi.EraseTena
 	if params.Confirm != slug {
 		return invalidValue("confirm", "confirm must repeat the tenant's slug, since erasing cannot be undone.")
 	}
-	finished, err := s.Offboarding.Erase(c.UserContext(), actorOf(c), tenantOf(c).ID)
+	finished, err := s.Eraser.Erase(c.UserContext(), actorOf(c), tenantOf(c).ID)
 	if err != nil || finished {
 		return done(c, err)
 	}

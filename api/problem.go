@@ -16,8 +16,8 @@ import (
 	"sluice/internal/postgres"
 	"sluice/providers/completions"
 	"sluice/tenants"
+	"sluice/tenants/erasure"
 	"sluice/tenants/ledger"
-	"sluice/tenants/offboarding"
 	"sluice/tenants/people"
 )
 
@@ -109,7 +109,7 @@ var fixedProblems = []struct {
 	{tenants.ErrPlanInUse, conflict("plan_in_use", "Tenants are on this plan. Move them first, so that their limits do not change unnoticed.")},
 	{tenants.ErrKeyRevoked, conflict("key_revoked", "The key is revoked, and cannot be changed. Issue a new one.")},
 	{tenants.ErrTooManyOverrides, conflict("too_many_overrides", fmt.Sprintf("The tenant has %d overrides in force. End one first.", tenants.MaxOverrides))},
-	{offboarding.ErrHasOperators, conflict("tenant_has_operators", "Operators belong to this tenant, and would be erased with it. Remove them or change their roles first.")},
+	{erasure.ErrHasOperators, conflict("tenant_has_operators", "Operators belong to this tenant, and would be erased with it. Remove them or change their roles first.")},
 	{tenants.ErrStale, conflict("stale_version", "Someone else has changed this since you read it. Read it again, and repeat your change.")},
 	{chat.ErrDraining, serverError(fiber.StatusServiceUnavailable, sourceGateway, "draining", "This server is shutting down. Try again.").retryAfter(time.Second)},
 	// Nobody is there to read it; the status is for access logs.

@@ -20,7 +20,7 @@ import (
 	"sluice/chat"
 	"sluice/chat/alerts"
 	"sluice/tenants"
-	"sluice/tenants/offboarding"
+	"sluice/tenants/erasure"
 	"sluice/tenants/people"
 	"sluice/tenants/reports"
 )
@@ -35,7 +35,7 @@ type Config struct {
 	Database *pgxpool.Pool
 	Log      *slog.Logger
 
-	Offboarding *offboarding.Desk
+	Eraser *erasure.Eraser
 
 	// Web holds the built web app.
 	Web fs.FS

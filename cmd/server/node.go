@@ -24,8 +24,8 @@ import (
 	"sluice/providers"
 	"sluice/providers/simulator"
 	"sluice/tenants"
+	"sluice/tenants/erasure"
 	"sluice/tenants/ledger"
-	"sluice/tenants/offboarding"
 	"sluice/tenants/people"
 	"sluice/tenants/reports"
 	"sluice/web"
@@ -108,8 +108,8 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 		watchFile(ctx, policyPath, policyText, reload, func() { n.reloadPolicy(ctx, policyPath) })
 	})
 	config := api.Config{Pipeline: pipeline, People: n.people, Reports: n.reports}
-	config.Offboarding = &offboarding.Desk{Tenants: n.tenants, Ledger: n.ledger, Reports: n.reports}
-	n.background(func(ctx context.Context) { config.Offboarding.Run(ctx, n.log) })
+	config.Eraser = &erasure.Eraser{Tenants: n.tenants, Ledger: n.ledger, Reports: n.reports}
+	n.background(func(ctx context.Context) { config.Eraser.Run(ctx, n.log) })
 	if err := n.observe(ctx, &config); err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
-// Package offboarding is how a tenant leaves: it takes its data along, and is erased.
-package offboarding
+// Package erasure removes a tenant from every store, in an order that is safe to interrupt.
+package erasure
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// erasePatience is how long Erase waits before it leaves the rest to [Desk.Run].
+	// erasePatience is how long Erase waits before it leaves the rest to [Eraser.Run].
 	erasePatience = 10 * time.Second
 	resumeEvery   = 30 * time.Second
 )
@@ -26,8 +26,8 @@ const (
 // ErrHasOperators refuses to erase a tenant, since that would take administrators of the whole service with it.
 var ErrHasOperators = errors.New("operators belong to the tenant")
 
-// Desk exports and erases tenants.
-type Desk struct {
+// Eraser erases tenants.
+type Eraser struct {
 	Tenants *tenants.Store
 	Ledger  *ledger.Ledger
 	Reports *reports.Store
@@ -35,13 +35,13 @@ type Desk struct {
 
 // Erase removes a tenant and its people at once, and its usage in bounded steps.
 // If those are not finished when it returns, a node finishes them in the background.
-func (d *Desk) Erase(ctx context.Context, by audit.Actor, tenantID int64) (finished bool, err error) {
-	if err := d.Tenants.BeginErasure(ctx, by, tenantID, func(tx pgx.Tx) error { return erasePeople(ctx, tx, tenantID) }); err != nil {
+func (e *Eraser) Erase(ctx context.Context, by audit.Actor, tenantID int64) (finished bool, err error) {
+	if err := e.Tenants.BeginErasure(ctx, by, tenantID, func(tx pgx.Tx) error { return erasePeople(ctx, tx, tenantID) }); err != nil {
 		return false, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, erasePatience)
 	defer cancel()
-	return d.finish(ctx, tenantID) == nil, nil
+	return e.finish(ctx, tenantID) == nil, nil
 }
 
 func erasePeople(ctx context.Context, tx pgx.Tx, tenantID int64) error {
@@ -59,13 +59,13 @@ func erasePeople(ctx context.Context, tx pgx.Tx, tenantID int64) error {
 }
 
 // finish can be repeated, and by several nodes at once.
-func (d *Desk) finish(ctx context.Context, tenantID int64) error {
-	if _, err := d.Ledger.Cancel(ctx, tenantID, ledger.WholeTenant); err != nil {
+func (e *Eraser) finish(ctx context.Context, tenantID int64) error {
+	if _, err := e.Ledger.Cancel(ctx, tenantID, ledger.WholeTenant); err != nil {
 		return err
 	}
 	// A request that settled later would bring rows back.
 	for {
-		err := d.Ledger.Forget(ctx, tenantID)
+		err := e.Ledger.Forget(ctx, tenantID)
 		if err == nil {
 			break
 		}
@@ -78,18 +78,18 @@ func (d *Desk) finish(ctx context.Context, tenantID int64) error {
 			return err
 		}
 	}
-	if err := d.Reports.Erase(ctx, tenantID); err != nil {
+	if err := e.Reports.Erase(ctx, tenantID); err != nil {
 		return err
 	}
-	return d.Tenants.EndErasure(ctx, tenantID)
+	return e.Tenants.EndErasure(ctx, tenantID)
 }
 
 // Run finishes the erasures that were too large to wait for, or whose node stopped, until ctx ends.
-func (d *Desk) Run(ctx context.Context, log *slog.Logger) {
+func (e *Eraser) Run(ctx context.Context, log *slog.Logger) {
 	for ctx.Err() == nil {
-		unfinished, err := d.Tenants.Erasing(ctx)
+		unfinished, err := e.Tenants.Erasing(ctx)
 		for _, tenantID := range unfinished {
-			err = errors.Join(err, d.finish(ctx, tenantID))
+			err = errors.Join(err, e.finish(ctx, tenantID))
 		}
 		if err != nil && ctx.Err() == nil && !postgres.IsAway(err) {
 			log.Error("cannot finish erasing a tenant", "error", err)
