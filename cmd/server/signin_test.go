@@ -1,0 +1,87 @@
+package main
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+)
+
+const password = "correct horse battery"
+
+func (s *site) setUp(token, password string) response {
+	return s.do(http.MethodPost, "/api/v1/setup", "", object(`"token":`+quote(token), `"email":"Op@example.com"`, `"password":`+quote(password), `"tenant_name":"Acmé Inc."`), "X-Sluice-Web", "1")
+}
+
+func (s *site) newSetupToken() string {
+	token, err := s.node.people.NewSetupToken(s.t.Context())
+	must(s.t, err)
+	return token
+}
+
+func cookieOf(r response) string {
+	cookie, _, _ := strings.Cut(r.header.Get("Set-Cookie"), ";")
+	return cookie
+}
+
+func TestTheFirstRunLinkWorksOnce(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	tokens := []string{s.newSetupToken(), s.newSetupToken()}
+	want(t, s.do(http.MethodGet, "/api/v1/session", "", ""), "needs_setup", true)
+	wantStatus(t, s.setUp("guess", password), http.StatusUnauthorized, "error.reason", "bad_setup_link")
+	wantStatus(t, s.setUp(tokens[0], "short"), http.StatusBadRequest, "error.param", "password")
+
+	racing := atOnce(6, func(i int) response { return s.setUp(tokens[i%2], password) })
+
+	wantEqual(t, "operators created", countStatus(racing, http.StatusCreated), 1)
+	wantEqual(t, "links refused", countStatus(racing, http.StatusUnauthorized), 5)
+	for _, r := range racing {
+		if r.status == http.StatusCreated {
+			want(t, r, "tenant.slug", "acme-inc")
+			wantStatus(t, caller{site: s, secret: r.get("key.secret").Str}.chat(ask("m")), http.StatusOK)
+			want(t, s.do(http.MethodGet, "/api/v1/session", "", "", "Cookie", cookieOf(r)), "session.role", "operator", "needs_setup", false)
+			wantEqual(t, "HttpOnly", strings.Contains(r.header.Get("Set-Cookie"), "HttpOnly"), true)
+		}
+	}
+	if _, err := s.node.people.NewSetupToken(t.Context()); err == nil {
+		t.Error("a link was made after set-up")
+	}
+}
+
+func TestAnExpiredFirstRunLinkIsRefused(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	token := s.newSetupToken()
+	_, err := s.node.pool.Exec(t.Context(), `UPDATE setup_links SET expires_at = now()`)
+	must(t, err)
+	wantStatus(t, s.setUp(token, password), http.StatusUnauthorized)
+}
+
+func TestAnOperatorSignsInAndOut(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	s.setUp(s.newSetupToken(), password)
+	signIn := func(email, password string) response {
+		return s.do(http.MethodPost, "/api/v1/session", "", object(`"email":`+quote(email), `"password":`+quote(password)), "X-Sluice-Web", "1", "Origin", "https://chat.example")
+	}
+	wantEqual(t, "an unknown address and a wrong password", signIn("nobody\x00@example.com", "").get("error.message").Str, signIn("op@example.com", "wrong").get("error.message").Str)
+
+	signedIn := signIn(" OP@example.com", password)
+	wantStatus(t, signedIn, http.StatusNoContent)
+	wantEqual(t, "Secure behind HTTPS", strings.Contains(signedIn.header.Get("Set-Cookie"), "secure"), true)
+	fromPage := []string{"Cookie", cookieOf(signedIn), "X-Sluice-Web", "1"}
+	answer := s.do(http.MethodPost, "/api/v1/chat/completions", "", ask("m", streamed), fromPage...)
+	wantWholeStream(t, answer, greeting)
+	want(t, s.record(answer.header), "key_id", "", "tenant", "acme-inc")
+	wantStatus(t, s.do(http.MethodPost, "/api/v1/admin/tenants", "", `{"slug":"new"}`, fromPage...), http.StatusCreated)
+
+	for _, path := range []string{"/api/v1/admin/tenants", "/api/v1/chat/completions", "/api/v1/session"} {
+		wantStatus(t, s.do(http.MethodPost, path, "", `{}`, fromPage[:2]...), http.StatusForbidden, "error.reason", "cross_origin")
+	}
+	wantStatus(t, s.do(http.MethodDelete, "/api/v1/session", "", "", fromPage...), http.StatusNoContent)
+	wantStatus(t, s.do(http.MethodGet, "/api/v1/models", "", "", fromPage...), http.StatusUnauthorized, "error.reason", "signed_out")
+
+	guesses := atOnce(12, func(int) response { return signIn("op@example.com", "wrong") })
+	wantEqual(t, "guesses checked", countStatus(guesses, http.StatusUnauthorized), 10)
+	wantStatus(t, signIn("op@example.com", password), http.StatusTooManyRequests, "error.reason", "sign_in_throttled")
+}
