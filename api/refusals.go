@@ -14,7 +14,9 @@ import (
 
 // withheld is the answer to a sound request that an administrator has ruled out.
 func withheld(reason, message string) *problem {
-	return &problem{status: fiber.StatusForbidden, Type: "permission_error", Code: reason, Reason: reason, Source: sourceTenant, Message: message}
+	p := forbidden(reason, message)
+	p.Source = sourceTenant
+	return p
 }
 
 func explainBarred(reason string) *problem {

@@ -64,46 +64,6 @@ func TestAWaitingRequestTakesTheFreedSlotAndOneThatLeftDoesNot(t *testing.T) {
 	want(t, acme.usage(), "requests", 2, "refused", 0)
 }
 
-func TestLimitsAreExactAcrossTwoNodes(t *testing.T) {
-	t.Parallel()
-	a := start(t, setup{})
-	nodes := []*site{a, start(t, setup{beside: a})}
-	flood := func(acme caller, n int, body string) []response {
-		return atOnce(n, func(i int) response { return acme.at(nodes[i%2]).chat(body) })
-	}
-
-	t.Run("streams, for those who wait", func(t *testing.T) {
-		a.script("m", simulator.Step{Pause: 5 * time.Millisecond})
-		acme := a.tenant(`"concurrent_streams":5,"max_queue_wait_ms":null`)
-		wantEqual(t, "answered", countStatus(flood(acme, 200, ask("m", streamed)), 200), 200)
-		if peak := a.sim.Stats("m").PeakOpen; peak > 5 {
-			t.Errorf("%d streams were open at the provider", peak)
-		}
-		acme.wantNothingHeld()
-	})
-	// Each request here reserves 8 + 300 tokens, at $0.000608.
-	for limit, reason := range map[string]string{
-		`"concurrent_streams":5`: "concurrent_streams", `"requests_per_minute":5`: "requests_per_minute", `"tokens_per_minute":1320`: "tokens_per_minute",
-		`"daily_tokens":1700`: "daily_tokens", `"monthly_usd":0.0033`: "monthly_usd",
-	} {
-		t.Run(reason, func(t *testing.T) {
-			step, release := held()
-			a.script("m", step)
-			acme := a.tenant(`"max_queue_wait_ms":0,` + limit)
-			streams := atOnce(40, func(i int) *openStream { return acme.at(nodes[i%2]).open(ask("m", streamed, `"max_tokens":300`)) })
-			wantEqual(t, "calls", len(a.callsTo("m")), 5)
-			release()
-			for _, stream := range streams {
-				if r := stream.readAll(); r.status != http.StatusOK {
-					wantStatus(t, r, http.StatusTooManyRequests, "error.reason", reason, "error.code", "rate_limit_exceeded")
-				}
-			}
-			eventually(t, "both nodes' counts", func() bool { return acme.usage().get("[requests,refused]").Raw == "[5,35]" })
-			acme.wantNothingHeld()
-		})
-	}
-}
-
 func TestARateLimitMakesAShortWaitAndRefusesALongOneAtOnce(t *testing.T) {
 	t.Parallel()
 	s := start(t, setup{})

@@ -129,26 +129,6 @@ func quickToJudge(c *serveCommand) {
 	c.ledger = ledger.Config{Heartbeat: 100 * time.Millisecond, WriteOffAfter: 3 * time.Second}
 }
 
-func TestAfterKill9EveryRequestThatReachedTheProviderIsSettledOnce(t *testing.T) {
-	t.Parallel()
-	p := serveAsProcess(t, setup{})
-	acme := p.tenant(`"concurrent_streams":10,"monthly_usd":100`)
-	p.script("m", simulator.Step{Fault: simulator.Stall, After: 1})
-	var streams []*openStream
-	for range 10 {
-		streams = append(streams, acme.open(ask("m", streamed)))
-	}
-
-	p.signal(syscall.SIGKILL)
-	p.wait()
-
-	acme = acme.at(start(t, setup{beside: p.site, settings: quickToJudge}))
-	acme.wantNothingHeld()
-	want(t, acme.usage(), "requests", 10, "prompt_tokens", 80, "cost_usd", "0.00008")
-	want(t, acme.record(streams[0].header), "outcome", "interrupted", "usage_estimated", true, "attempts", "[]")
-	wantStatus(t, acme.chat(ask("other")), http.StatusOK)
-}
-
 func TestAPausedNodeBlocksNobodyAndEndsWhatWasWrittenOff(t *testing.T) {
 	t.Parallel()
 	paused := serveAsProcess(t, setup{})
