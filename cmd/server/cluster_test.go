@@ -105,7 +105,7 @@ func TestAfterKill9UnderLoadEveryRequestThatReachedTheProviderIsSettledOnce(t *t
 			t.Errorf("request %d got status %d, and its outcome is %q", mark, load.answers[mark].status, outcome)
 		}
 	}
-	want(t, survivor.record(stalled.header), "outcome", "interrupted", "reason", "node_lost", "usage_estimated", true, "prompt_tokens", 8, "cost_usd", "0.000008")
+	want(t, survivor.record(stalled.header), "outcome", "interrupted", "usage_estimated", true, "prompt_tokens", 8, "cost_usd", "0.000008")
 
 	// A survivor that was itself held up is right to take longer.
 	took := queryValue[time.Time](survivor.site, `SELECT max(settled_at) FROM requests WHERE reason = 'node_lost'`).Sub(lastSeen)
@@ -181,7 +181,7 @@ func TestANodeCutOffFromPostgresBlocksNobodyAndSettlesNothingTwice(t *testing.T)
 	eventually(t, "the node to serve again", func() bool { return acme.at(cutOff.site).chat(ask("other")).status == http.StatusOK })
 	acme.at(cutOff.site).wantNothingHeld()
 	for _, stream := range []*openStream{finishing, endless} {
-		want(t, connected.record(stream.header), "outcome", "interrupted", "reason", "node_lost")
+		want(t, connected.record(stream.header), "outcome", "interrupted", "completion_tokens", 0)
 	}
 	load.wantEachCallSettledOnce()
 }

@@ -127,3 +127,43 @@ func TestAWrittenOffNodesRequestsAreSettledOnEveryMeter(t *testing.T) {
 	b.want(`SELECT (outcome, reason, prompt_tokens, cost) FROM requests WHERE outcome <> 'success'`, "(interrupted,node_lost,10,10)")
 	b.wantBalanced()
 }
+
+// cutShort sends a commit for cut-model without its last message, as a cable pulled between two packets would.
+type cutShort struct {
+	net.Conn
+	cut *atomic.Bool
+}
+
+func (c cutShort) Write(p []byte) (int, error) {
+	const syncMessageBytes = 5
+	if !bytes.Contains(p, []byte("cut-model")) || c.cut.Swap(true) {
+		return c.Conn.Write(p)
+	}
+	_, err := c.Conn.Write(p[:len(p)-syncMessageBytes])
+	return len(p), err
+}
+
+// SetDeadline keeps the node from giving up on the connection, which Postgres would not hear of either.
+func (cutShort) SetDeadline(time.Time) error { return nil }
+
+func TestACommitThatIsCutShortDoesNotKeepItsTenantLocked(t *testing.T) {
+	b := newBooks(t)
+	var cut atomic.Bool
+	stuck, _ := b.deafNode(func(conn net.Conn) net.Conn { return cutShort{conn, &cut} }, Config{Heartbeat: time.Hour})
+	admission := request(b.tenant(""), 0)
+	admission.Model = "cut-model"
+	answered := b.stand(stuck, admission)
+	b.until(`SELECT NOT EXISTS (SELECT FROM meters FOR UPDATE SKIP LOCKED)`)
+
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	ticket, err := b.node(nil).Admit(ctx, request(admission.TenantID, 0))
+
+	must(t, err)
+	ticket.Settle(used(1))
+	got := await(t, answered)
+	must(t, got.err)
+	got.ticket.Settle(used(1))
+	must(t, errors.Join(stuck.Flush(ctx), ticket.ledger.Flush(ctx)))
+	b.wantBalanced()
+}

@@ -103,9 +103,19 @@ func (l *Ledger) keepAlive(ctx context.Context) {
 	}
 }
 
+// endStuckCommits frees the locks of a commit whose node stopped in the middle of sending it, or of reading
+// its answer. Before version 17, Postgres has no timeout for that. The commit is safe to repeat.
+const endStuckCommits = `
+	SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+	WHERE datname = current_database() AND usename = current_user AND starts_with(query, 'SELECT commit_group(')
+		AND wait_event_type = 'Client' AND backend_xid IS NOT NULL AND xact_start < now() - interval '1 second'`
+
 func (l *Ledger) beat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, heartbeatTimeout)
 	defer cancel()
+	if _, err := l.beats.Exec(ctx, endStuckCommits); err != nil {
+		return err
+	}
 	self := l.node.current()
 	tag, err := l.beats.Exec(ctx, `UPDATE nodes SET seen_at = now() WHERE id = $1 AND NOT written_off`, self.id)
 	if err != nil || tag.RowsAffected() == 1 {
