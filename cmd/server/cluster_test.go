@@ -43,8 +43,11 @@ func TestLimitsAreExactAcrossTwoProcesses(t *testing.T) {
 			name, value string
 			refillsIn   time.Duration
 		}{
-			{"concurrent_streams", "5", time.Hour}, {"daily_tokens", "1700", time.Hour}, {"monthly_usd", "0.0033", time.Hour},
-			{"requests_per_minute", "5", time.Minute / 5}, {"tokens_per_minute", "1320", time.Minute / 5},
+			{"concurrent_streams", "5", time.Hour},
+			{"daily_tokens", "1700", time.Hour},
+			{"monthly_usd", "0.0033", time.Hour},
+			{"requests_per_minute", "5", time.Minute / 5},
+			{"tokens_per_minute", "1320", time.Minute / 5},
 		} {
 			t.Run(scope+" "+limit.name, func(t *testing.T) {
 				step, release := held()

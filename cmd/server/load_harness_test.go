@@ -40,7 +40,8 @@ func startLoad(t *testing.T, keys ...caller) *load {
 	for _, key := range keys {
 		for range callersPerNode {
 			l.callers.Go(func() {
-				for !l.stopped.Load() && l.call(key) {
+				for reachable := true; reachable && !l.stopped.Load(); {
+					reachable = l.call(key)
 				}
 			})
 		}

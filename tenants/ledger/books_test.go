@@ -165,19 +165,19 @@ func (b *books) admit(l *Ledger, admission *Admission) *Ticket {
 }
 
 // wantRefusal checks a refusal, given as "kind scope limit".
-func (b *books) wantRefusal(l *Ledger, admission *Admission, want string) *Refusal {
+func (b *books) wantRefusal(l *Ledger, admission *Admission, want string) Refusal {
 	b.t.Helper()
 	_, err := l.Admit(b.t.Context(), admission)
 	return wantRefused(b.t, err, want)
 }
 
-func wantRefused(t *testing.T, err error, want string) *Refusal {
+func wantRefused(t *testing.T, err error, want string) Refusal {
 	t.Helper()
 	refusal, ok := errors.AsType[*Refusal](err)
 	if !ok || fmt.Sprint(refusal.Kind, " ", refusal.Scope, " ", refusal.Limit) != want {
 		t.Fatalf("got %#v, want the refusal %q", err, want)
 	}
-	return refusal
+	return *refusal
 }
 
 type answer struct {
