@@ -7,11 +7,6 @@ import (
 	"sluice/providers/simulator"
 )
 
-func (c caller) changeKey(members string) {
-	c.t.Helper()
-	c.admin(http.MethodPatch, "/tenants/"+c.slug+"/keys/"+c.keyID, object(members))
-}
-
 func TestARefusalSaysThatTheLimitWasTheKeys(t *testing.T) {
 	t.Parallel()
 	s := start(t, setup{})
