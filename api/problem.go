@@ -18,7 +18,6 @@ import (
 	"sluice/tenants"
 	"sluice/tenants/erasure"
 	"sluice/tenants/ledger"
-	"sluice/tenants/people"
 )
 
 // problem is the one shape of every error, as a body or as a frame.
@@ -96,14 +95,10 @@ var fixedProblems = []struct {
 }{
 	{tenants.ErrUnknownKey, unauthenticated("unknown_api_key", "The API key is not one that this server issued.")},
 	{tenants.ErrRotatedKey, unauthenticated("rotated_api_key", "The API key has been rotated, and this is its old secret.")},
-	{people.ErrSignedOut, unauthenticated("signed_out", "You are signed out.")},
-	{people.ErrWrongPassword, unauthenticated("wrong_password", "The email address or the password is wrong.")},
-	{people.ErrBadSetupLink, unauthenticated("bad_setup_link", "This set-up link is used or has expired. Until there is an operator, restarting Sluice prints a new one.")},
 	{tenants.ErrNoTenant, notFound("There is no tenant with that slug.")},
 	{tenants.ErrNoKey, notFound("The tenant has no key with that id.")},
 	{tenants.ErrNoPlan, notFound("There is no plan with that slug.")},
 	{tenants.ErrNoOverride, notFound("The tenant has no override in force with that id.")},
-	{people.ErrNoPerson, notFound("The tenant has no person with that id.")},
 	{tenants.ErrSlugTaken, conflict("slug_taken", "A tenant already has that slug.")},
 	{tenants.ErrPlanSlugTaken, conflict("slug_taken", "A plan already has that slug.")},
 	{tenants.ErrPlanInUse, conflict("plan_in_use", "Tenants are on this plan. Move them first, so that their limits do not change unnoticed.")},
@@ -155,9 +150,8 @@ func explain(err error) *problem {
 	if invalid, ok := errors.AsType[*field.Error](err); ok {
 		return invalidValue(invalid.Name, invalid.Error()+".")
 	}
-	if throttled, ok := errors.AsType[*people.ThrottledError](err); ok {
-		message := "There were too many wrong passwords for this address. Try again in " + inWords(throttled.RetryAfter) + "."
-		return tooManyRequests(sourceGateway, message, throttled.RetryAfter).because("sign_in_throttled")
+	if p := explainPeople(err); p != nil {
+		return p
 	}
 	if httpErr, ok := errors.AsType[*fiber.Error](err); ok {
 		return explainHTTP(httpErr)

@@ -11,21 +11,21 @@ import (
 	"sluice/tenants/people"
 )
 
+const deviceCookie = "sluice_device"
+
 // GetSession answers 200 for a visitor who is signed out too, since that is no error for the page that asks.
 func (s *Server) GetSession(c *fiber.Ctx) error {
+	visitor := openapi.Visitor{SelfServiceReset: s.People.Mail != nil}
 	person, err := s.People.SignedIn(c.UserContext(), c.Cookies(sessionCookie))
 	if errors.Is(err, people.ErrSignedOut) {
-		needsSetup, err := s.People.NeedsSetup(c.UserContext())
-		if err != nil {
-			return err
+		visitor.NeedsSetup, err = s.People.NeedsSetup(c.UserContext())
+	} else if err == nil {
+		visitor.Session = &openapi.Session{
+			ID: person.Caller.PersonID, Email: person.Email, Name: person.Name, Role: person.Role, SignInMethod: person.SignInMethod,
+			Tenant: openapi.TenantName{Slug: person.Tenant.Slug, Name: person.Tenant.Name},
 		}
-		return c.JSON(openapi.Visitor{NeedsSetup: needsSetup})
 	}
-	if err != nil {
-		return err
-	}
-	signedIn := openapi.Session{Email: person.Email, Role: person.Role, Tenant: openapi.TenantName{Slug: person.Tenant.Slug, Name: person.Tenant.Name}}
-	return c.JSON(openapi.Visitor{Session: &signedIn})
+	return respond(visitor, err).ok(c)
 }
 
 func (s *Server) SetUp(c *fiber.Ctx) error {
@@ -33,11 +33,11 @@ func (s *Server) SetUp(c *fiber.Ctx) error {
 	if err != nil {
 		return err
 	}
-	first, err := s.People.SetUp(c.UserContext(), setup)
+	first, err := s.People.SetUp(c.UserContext(), browserOf(c), setup)
 	if err != nil {
 		return err
 	}
-	setSessionCookie(c, first.SessionToken, time.Now().Add(people.SessionLifetime))
+	setGrantCookies(c, first.Grant)
 	return c.Status(fiber.StatusCreated).JSON(openapi.FirstRun{Tenant: first.Tenant.Tenant, Key: first.Key})
 }
 
@@ -46,26 +46,42 @@ func (s *Server) SignIn(c *fiber.Ctx) error {
 	if err != nil {
 		return err
 	}
-	token, err := s.People.SignIn(c.UserContext(), form.Email, form.Password)
-	if err != nil {
-		return err
-	}
-	setSessionCookie(c, token, time.Now().Add(people.SessionLifetime))
-	return c.SendStatus(fiber.StatusNoContent)
+	grant, err := s.People.SignIn(c.UserContext(), browserOf(c), form.Email, form.Password)
+	return signedIn(c, grant, err)
 }
 
 func (s *Server) SignOut(c *fiber.Ctx) error {
-	if err := s.People.SignOut(c.UserContext(), c.Cookies(sessionCookie)); err != nil {
-		return err
-	}
-	setSessionCookie(c, "", time.Unix(0, 0))
-	return c.SendStatus(fiber.StatusNoContent)
+	return signedOut(c, s.People.SignOut(c.UserContext(), c.Cookies(sessionCookie)))
 }
 
-func setSessionCookie(c *fiber.Ctx, token string, expires time.Time) {
-	c.Cookie(&fiber.Cookie{
-		Name: sessionCookie, Value: token, Path: "/", Expires: expires, HTTPOnly: true, SameSite: fiber.CookieSameSiteLaxMode,
-		// The browser's own word on the scheme holds behind any proxy.
-		Secure: c.Protocol() == "https" || strings.HasPrefix(c.Get(fiber.HeaderOrigin), "https:"),
-	})
+func browserOf(c *fiber.Ctx) people.Browser {
+	return people.Browser{DeviceToken: c.Cookies(deviceCookie), RequestID: requestID(c).String()}
+}
+
+// signedIn is done for a call that starts a session.
+func signedIn(c *fiber.Ctx, grant people.Grant, err error) error {
+	if err == nil {
+		setGrantCookies(c, grant)
+	}
+	return done(c, err)
+}
+
+// signedOut is done for a call that ends the caller's session.
+func signedOut(c *fiber.Ctx, err error) error {
+	if err == nil {
+		setCookie(c, &fiber.Cookie{Name: sessionCookie, Path: "/", Expires: time.Unix(0, 0)})
+	}
+	return done(c, err)
+}
+
+func setGrantCookies(c *fiber.Ctx, grant people.Grant) {
+	setCookie(c, &fiber.Cookie{Name: sessionCookie, Path: "/", Value: grant.SessionToken, MaxAge: int(grant.Lifetime.Seconds())})
+	setCookie(c, &fiber.Cookie{Name: deviceCookie, Value: grant.DeviceToken, MaxAge: int(people.DeviceLifetime.Seconds()), Path: openapi.BasePath})
+}
+
+func setCookie(c *fiber.Ctx, cookie *fiber.Cookie) {
+	cookie.HTTPOnly, cookie.SameSite = true, fiber.CookieSameSiteLaxMode
+	// The browser's own word on the scheme holds behind any proxy.
+	cookie.Secure = cookie.Secure || c.Protocol() == "https" || strings.HasPrefix(c.Get(fiber.HeaderOrigin), "https:")
+	c.Cookie(cookie)
 }

@@ -1,1 +1,1 @@
-DROP TABLE setup_links, sign_in_attempts, sessions, people;
+DROP TABLE throttles, setup_links, reset_links, invitations, known_devices, sessions, people;

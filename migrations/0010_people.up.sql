@@ -1,28 +1,74 @@
 CREATE TABLE people (
-    id            uuid PRIMARY KEY DEFAULT gen_random_uuid(),
-    tenant_id     bigint NOT NULL REFERENCES tenants ON DELETE CASCADE,
-    email         text NOT NULL,
-    password_hash text NOT NULL,
-    role          text NOT NULL CHECK (role IN ('operator', 'read_only_operator', 'tenant_admin', 'member')),
-    limits        jsonb NOT NULL DEFAULT '{}',
-    created_at    timestamptz NOT NULL DEFAULT now()
+    id                uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    tenant_id         bigint NOT NULL REFERENCES tenants ON DELETE CASCADE,
+    email             text NOT NULL,
+    name              text NOT NULL DEFAULT '',
+    password_hash     text NOT NULL DEFAULT '', -- no password matches the empty one
+    issuer            text, -- with subject, who they are to an identity provider
+    subject           text,
+    role              text NOT NULL CHECK (role IN ('operator', 'read_only_operator', 'tenant_admin', 'member')),
+    limits            jsonb NOT NULL DEFAULT '{}',
+    suspended         boolean NOT NULL DEFAULT false,
+    created_at        timestamptz NOT NULL DEFAULT now(),
+    last_signed_in_at timestamptz,
+    UNIQUE (issuer, subject, tenant_id),
+    CHECK ((issuer IS NULL) = (subject IS NULL)),
+    CHECK (issuer IS NULL OR password_hash = '')
 );
-CREATE UNIQUE INDEX people_email_key ON people (lower(email));
+-- An address names one password account. With single sign-on it is only a label.
+CREATE UNIQUE INDEX people_email_key ON people (lower(email)) WHERE issuer IS NULL;
+CREATE INDEX ON people (tenant_id, lower(email), id);
 
 CREATE TABLE sessions (
     token_hash bytea PRIMARY KEY,
     person_id  uuid NOT NULL REFERENCES people ON DELETE CASCADE,
     expires_at timestamptz NOT NULL
 );
+CREATE INDEX ON sessions (person_id);
+CREATE INDEX ON sessions (expires_at);
 
--- Keyed by a hash of the address that was typed, whether or not anyone has it.
-CREATE TABLE sign_in_attempts (
-    email_hash bytea PRIMARY KEY,
-    attempts   int NOT NULL,
+-- Browsers in which a person has given the right password.
+CREATE TABLE known_devices (
+    id         uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    token_hash bytea NOT NULL,
+    person_id  uuid NOT NULL REFERENCES people ON DELETE CASCADE,
+    expires_at timestamptz NOT NULL,
+    UNIQUE (token_hash, person_id)
+);
+CREATE INDEX ON known_devices (person_id);
+CREATE INDEX ON known_devices (expires_at);
+
+CREATE TABLE invitations (
+    id         uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    token_hash bytea NOT NULL UNIQUE,
+    tenant_id  bigint NOT NULL REFERENCES tenants ON DELETE CASCADE,
+    email      text NOT NULL,
+    role       text NOT NULL,
+    made_by    uuid REFERENCES people ON DELETE CASCADE,
+    created_at timestamptz NOT NULL DEFAULT now(),
     expires_at timestamptz NOT NULL
 );
+CREATE INDEX ON invitations (tenant_id);
+CREATE INDEX ON invitations (made_by);
+
+CREATE TABLE reset_links (
+    token_hash bytea PRIMARY KEY,
+    person_id  uuid NOT NULL REFERENCES people ON DELETE CASCADE,
+    made_by    uuid REFERENCES people ON DELETE CASCADE,
+    expires_at timestamptz NOT NULL
+);
+CREATE INDEX ON reset_links (person_id);
+CREATE INDEX ON reset_links (made_by);
 
 CREATE TABLE setup_links (
     token_hash bytea PRIMARY KEY,
     expires_at timestamptz NOT NULL
 );
+
+-- Keyed by a hash of what is throttled, such as an address that was typed, whether or not anyone has it. A row lasts an hour at most.
+CREATE TABLE throttles (
+    key_hash   bytea PRIMARY KEY,
+    attempts   int NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+CREATE INDEX ON throttles (expires_at);

@@ -250,6 +250,24 @@ func (e Role) Valid() bool {
 	}
 }
 
+// Defines values for SignInMethod.
+const (
+	SignInMethodPassword     SignInMethod = "password"
+	SignInMethodSingleSignOn SignInMethod = "single_sign_on"
+)
+
+// Valid indicates whether the value is a known member of the SignInMethod enum.
+func (e SignInMethod) Valid() bool {
+	switch e {
+	case SignInMethodPassword:
+		return true
+	case SignInMethodSingleSignOn:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for UsageDimension.
 const (
 	UsageDimensionKey     UsageDimension = "key"
@@ -299,6 +317,18 @@ func (e UsagePeriod) Valid() bool {
 	default:
 		return false
 	}
+}
+
+// Acceptance defines model for Acceptance.
+type Acceptance struct {
+	Name     string `json:"name,omitempty"`
+	Password string `json:"password"`
+	Token    string `json:"token"`
+}
+
+// AccountChanges defines model for AccountChanges.
+type AccountChanges struct {
+	Name *string `json:"name,omitempty"`
 }
 
 // ActorKind defines model for ActorKind.
@@ -386,6 +416,33 @@ type FirstRun struct {
 	Tenant Tenant    `json:"tenant"`
 }
 
+// Invitation defines model for Invitation.
+type Invitation struct {
+	CreatedAt time.Time          `json:"created_at"`
+	Email     string             `json:"email"`
+	ExpiresAt time.Time          `json:"expires_at"`
+	ID        openapi_types.UUID `json:"id"`
+
+	// InvitedBy An address, or null for `SLUICE_ADMIN_TOKEN`.
+	InvitedBy *string `json:"invited_by"`
+
+	// Link Shown only when it is made, since only a hash is kept.
+	Link string `json:"link,omitempty"`
+
+	// Mailed Given with `link`: whether the mail server took it.
+	Mailed *bool `json:"mailed,omitempty"`
+	Role   Role  `json:"role"`
+}
+
+// InvitationList defines model for InvitationList.
+type InvitationList struct {
+	Data   []Invitation `json:"data"`
+	Object ListObject   `json:"object"`
+}
+
+// IssuedInvitation defines model for IssuedInvitation.
+type IssuedInvitation = Invitation
+
 // IssuedKey defines model for IssuedKey.
 type IssuedKey = Key
 
@@ -470,6 +527,18 @@ type Limits struct {
 	Weight *int64 `json:"weight"`
 }
 
+// LinkOffer defines model for LinkOffer.
+type LinkOffer struct {
+	Email      string `json:"email"`
+	Role       Role   `json:"role"`
+	TenantName string `json:"tenant_name"`
+}
+
+// LinkToken defines model for LinkToken.
+type LinkToken struct {
+	Token string `json:"token"`
+}
+
 // ListObject defines model for ListObject.
 type ListObject string
 
@@ -507,6 +576,12 @@ type ModelList struct {
 
 // Money US dollars, to a billionth.
 type Money = money.Amount
+
+// NewInvitation The default role is `member`.
+type NewInvitation struct {
+	Email string `json:"email"`
+	Role  *Role  `json:"role,omitempty"`
+}
 
 // NewKey defines model for NewKey.
 type NewKey struct {
@@ -583,6 +658,56 @@ type OwnLimitChanges struct {
 
 	// Version The `version` that was read. If it has changed since, the answer is 409 and nothing is changed.
 	Version *ExpectedVersion `json:"version,omitempty"`
+}
+
+// PasswordChange defines model for PasswordChange.
+type PasswordChange struct {
+	CurrentPassword string `json:"current_password"`
+	Password        string `json:"password"`
+}
+
+// PasswordReset defines model for PasswordReset.
+type PasswordReset struct {
+	Password string `json:"password"`
+	Token    string `json:"token"`
+}
+
+// Person defines model for Person.
+type Person struct {
+	CreatedAt      time.Time          `json:"created_at"`
+	Email          string             `json:"email"`
+	ID             openapi_types.UUID `json:"id"`
+	LastSignedInAt *time.Time         `json:"last_signed_in_at"`
+
+	// Limits The limits that are set in one place, by the names in `Limits`. The others are inherited.
+	Limits LimitSettings `json:"limits"`
+
+	// Name It may be empty.
+	Name         string       `json:"name"`
+	Role         Role         `json:"role"`
+	SignInMethod SignInMethod `json:"sign_in_method"`
+	Suspended    bool         `json:"suspended"`
+
+	// Tenant The slug of the tenant in which they chat.
+	Tenant string `json:"tenant"`
+}
+
+// PersonChanges What is absent stays as it is. With single sign-on, the name and the role are the identity provider's to change.
+type PersonChanges struct {
+	// Limits Limits to set, by the names in `Limits`. One that is absent stays as it is, `null` is unlimited, 0 blocks, and `"inherit"` unsets it.
+	Limits LimitChanges `json:"limits,omitempty"`
+	Name   *string      `json:"name,omitempty"`
+	Role   *Role        `json:"role,omitempty"`
+
+	// Suspended Suspending ends their sessions and their running requests.
+	Suspended *bool `json:"suspended,omitempty"`
+}
+
+// PersonPage defines model for PersonPage.
+type PersonPage struct {
+	Data       []Person   `json:"data"`
+	NextCursor *string    `json:"next_cursor"`
+	Object     ListObject `json:"object"`
 }
 
 // Plan defines model for Plan.
@@ -730,6 +855,19 @@ type RequestRecord struct {
 	Workflow        string              `json:"workflow"`
 }
 
+// ResetLink defines model for ResetLink.
+type ResetLink struct {
+	ExpiresAt time.Time `json:"expires_at"`
+
+	// Link It works once, and is shown only now.
+	Link string `json:"link"`
+}
+
+// ResetRequest defines model for ResetRequest.
+type ResetRequest struct {
+	Email string `json:"email"`
+}
+
 // Role defines model for Role.
 type Role string
 
@@ -741,9 +879,14 @@ type Rotation struct {
 
 // Session defines model for Session.
 type Session struct {
-	Email  string     `json:"email"`
-	Role   Role       `json:"role"`
-	Tenant TenantName `json:"tenant"`
+	Email string `json:"email"`
+
+	// ID The person's id.
+	ID           openapi_types.UUID `json:"id"`
+	Name         string             `json:"name"`
+	Role         Role               `json:"role"`
+	SignInMethod SignInMethod       `json:"sign_in_method"`
+	Tenant       TenantName         `json:"tenant"`
 }
 
 // Setup defines model for Setup.
@@ -753,6 +896,9 @@ type Setup struct {
 	TenantName string `json:"tenant_name"`
 	Token      string `json:"token"`
 }
+
+// SignInMethod defines model for SignInMethod.
+type SignInMethod string
 
 // Tenant defines model for Tenant.
 type Tenant struct {
@@ -908,8 +1054,15 @@ type UsageRow struct {
 
 // Visitor defines model for Visitor.
 type Visitor struct {
-	NeedsSetup bool     `json:"needs_setup"`
-	Session    *Session `json:"session"`
+	// NeedsSetup Nobody has an account yet.
+	NeedsSetup bool `json:"needs_setup"`
+
+	// SelfServiceReset People can ask for a reset link by mail.
+	SelfServiceReset bool     `json:"self_service_reset"`
+	Session          *Session `json:"session"`
+
+	// SingleSignOn The label of its button, if it is offered.
+	SingleSignOn *string `json:"single_sign_on"`
 }
 
 // ID defines model for ID.
@@ -929,6 +1082,18 @@ type ModelFilter = string
 
 // OutcomeFilter `refused` is for requests that were not admitted. They are counted in usage, and have no record.
 type OutcomeFilter = Outcome
+
+// PeopleCursor defines model for PeopleCursor.
+type PeopleCursor = string
+
+// PeopleLimit defines model for PeopleLimit.
+type PeopleLimit = int
+
+// PeopleRole defines model for PeopleRole.
+type PeopleRole = Role
+
+// PeopleSearch defines model for PeopleSearch.
+type PeopleSearch = string
 
 // PersonFilter defines model for PersonFilter.
 type PersonFilter = openapi_types.UUID
@@ -979,6 +1144,17 @@ type ListAuditEntriesParams struct {
 
 	// Cursor The last page's `next_cursor`.
 	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// SearchPeopleParams defines parameters for SearchPeople.
+type SearchPeopleParams struct {
+	// Search Part of an address or a name.
+	Search *PeopleSearch `form:"search,omitempty" json:"search,omitempty"`
+	Role   *PeopleRole   `form:"role,omitempty" json:"role,omitempty"`
+	Limit  *PeopleLimit  `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The last page's `next_cursor`.
+	Cursor *PeopleCursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
 // ListRequestsParams defines parameters for ListRequests.
@@ -1048,6 +1224,17 @@ type EraseTenantParams struct {
 type CancelStreamsParams struct {
 	Key    *openapi_types.UUID `form:"key,omitempty" json:"key,omitempty"`
 	Person *openapi_types.UUID `form:"person,omitempty" json:"person,omitempty"`
+}
+
+// ListPeopleParams defines parameters for ListPeople.
+type ListPeopleParams struct {
+	// Search Part of an address or a name.
+	Search *PeopleSearch `form:"search,omitempty" json:"search,omitempty"`
+	Role   *PeopleRole   `form:"role,omitempty" json:"role,omitempty"`
+	Limit  *PeopleLimit  `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The last page's `next_cursor`.
+	Cursor *PeopleCursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
 // GetQuotaParams defines parameters for GetQuota.
@@ -1137,6 +1324,12 @@ type GetOwnUsageParams struct {
 	Reason *ReasonFilter `form:"reason,omitempty" json:"reason,omitempty"`
 }
 
+// UpdateAccountJSONRequestBody defines body for UpdateAccount for application/json ContentType.
+type UpdateAccountJSONRequestBody = AccountChanges
+
+// ChangePasswordJSONRequestBody defines body for ChangePassword for application/json ContentType.
+type ChangePasswordJSONRequestBody = PasswordChange
+
 // CreatePlanJSONRequestBody defines body for CreatePlan for application/json ContentType.
 type CreatePlanJSONRequestBody = NewPlan
 
@@ -1148,6 +1341,9 @@ type CreateTenantJSONRequestBody = NewTenant
 
 // UpdateTenantJSONRequestBody defines body for UpdateTenant for application/json ContentType.
 type UpdateTenantJSONRequestBody = TenantChanges
+
+// CreateInvitationJSONRequestBody defines body for CreateInvitation for application/json ContentType.
+type CreateInvitationJSONRequestBody = NewInvitation
 
 // CreateKeyJSONRequestBody defines body for CreateKey for application/json ContentType.
 type CreateKeyJSONRequestBody = NewKey
@@ -1164,8 +1360,26 @@ type CreateOverrideJSONRequestBody = NewOverride
 // UpdateOwnLimitsJSONRequestBody defines body for UpdateOwnLimits for application/json ContentType.
 type UpdateOwnLimitsJSONRequestBody = OwnLimitChanges
 
+// UpdatePersonJSONRequestBody defines body for UpdatePerson for application/json ContentType.
+type UpdatePersonJSONRequestBody = PersonChanges
+
 // CompleteChatAsPersonJSONRequestBody defines body for CompleteChatAsPerson for application/json ContentType.
 type CompleteChatAsPersonJSONRequestBody = CompleteChatAsPersonJSONBody
+
+// AcceptInvitationJSONRequestBody defines body for AcceptInvitation for application/json ContentType.
+type AcceptInvitationJSONRequestBody = Acceptance
+
+// LookUpInvitationJSONRequestBody defines body for LookUpInvitation for application/json ContentType.
+type LookUpInvitationJSONRequestBody = LinkToken
+
+// ResetPasswordJSONRequestBody defines body for ResetPassword for application/json ContentType.
+type ResetPasswordJSONRequestBody = PasswordReset
+
+// LookUpPasswordResetJSONRequestBody defines body for LookUpPasswordReset for application/json ContentType.
+type LookUpPasswordResetJSONRequestBody = LinkToken
+
+// RequestPasswordResetJSONRequestBody defines body for RequestPasswordReset for application/json ContentType.
+type RequestPasswordResetJSONRequestBody = ResetRequest
 
 // SignInJSONRequestBody defines body for SignIn for application/json ContentType.
 type SignInJSONRequestBody = Credentials

@@ -19,6 +19,7 @@ import (
 	"sluice/chat/alerts"
 	"sluice/chat/routing"
 	"sluice/internal/config"
+	"sluice/internal/mail"
 	"sluice/internal/postgres"
 	"sluice/internal/telemetry"
 	"sluice/providers"
@@ -67,6 +68,10 @@ func startNode(ctx context.Context, settings *serveCommand, term terminal, reloa
 func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 	policyPath := n.settings.path()
 	policyText, _ := os.ReadFile(policyPath) // loading reports a file that cannot be read
+	mailer, err := mail.New(strings.TrimSpace(n.env("SLUICE_SMTP_URL")), strings.TrimSpace(n.env("SLUICE_MAIL_FROM")))
+	if err != nil {
+		return err
+	}
 	listener, err := net.Listen("tcp", n.settings.Listen)
 	if err != nil {
 		return fmt.Errorf("%w (SLUICE_LISTEN sets the address)", err)
@@ -86,12 +91,15 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 
 	bus := postgres.NewBus(n.pool)
 	n.tenants = tenants.NewStore(n.pool, bus)
-	n.people = people.NewStore(n.pool, n.tenants)
 	n.router.Listen(bus)
 	if n.ledger, err = ledger.Open(ctx, n.pool, bus, n.log, n.settings.ledger); err != nil {
 		return err
 	}
 	n.stops = append(n.stops, withTimeout(settleTimeout, n.ledger.Close))
+	n.people = people.NewStore(people.Config{
+		Pool: n.pool, Tenants: n.tenants, Ledger: n.ledger, Mail: mailer, PublicURL: n.settings.PublicURL.or(*n.address), Log: n.log,
+	})
+	n.background(n.people.Run)
 	if n.reports, err = reports.Open(n.pool, n.ledger.Flush); err != nil {
 		return err
 	}

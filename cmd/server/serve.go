@@ -1,13 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
@@ -22,7 +20,7 @@ type serveCommand struct {
 	databaseSettings `embed:""`
 
 	Listen       string        `env:"SLUICE_LISTEN" default:"127.0.0.1:8080" help:"Address to listen on."`
-	PublicURL    string        `env:"SLUICE_PUBLIC_URL" placeholder:"URL" help:"Address at which people reach Sluice, for the first-run link."`
+	PublicURL    publicURL     `env:"SLUICE_PUBLIC_URL" placeholder:"URL" help:"Address at which people reach Sluice, for links and single sign-on."`
 	Demo         bool          `env:"SLUICE_DEMO" help:"Serve the demo models. They are on by default only with no provider, on loopback."`
 	Heartbeat    time.Duration `env:"SLUICE_HEARTBEAT" default:"15s" help:"How long a stream's status is held, and the time between its heartbeats."`
 	WriteTimeout time.Duration `env:"SLUICE_WRITE_TIMEOUT" default:"30s" help:"Drop a caller who reads nothing for this long."`
@@ -61,12 +59,11 @@ func (c *serveCommand) Run(ctx context.Context, term terminal) error {
 
 // greet prints where Sluice is. The first-run link goes here and not to the log, because it is a credential.
 func (c *serveCommand) greet(ctx context.Context, n *node, term terminal) error {
-	address := cmp.Or(strings.TrimRight(c.PublicURL, "/"), localURL(*n.address))
-	greeting := fmt.Sprintf("Sluice is serving %d models at %s\n", len(n.router.Table().Models), address)
+	greeting := fmt.Sprintf("Sluice is serving %d models at %s\n", len(n.router.Table().Models), n.people.PublicURL)
 	switch token, err := n.people.NewSetupToken(ctx); {
 	case err == nil:
-		greeting += fmt.Sprintf("\nOpen this link to create the operator and a first tenant. It works once, for %.0f minutes:\n\n  %s/setup#token=%s\n\n",
-			people.SetupLinkLifetime.Minutes(), address, token)
+		greeting += fmt.Sprintf("\nOpen this link to create the operator and a first tenant. It works once, for %.0f minutes:\n\n  %s\n\n",
+			people.SetupLinkLifetime.Minutes(), n.people.Link("/setup", token))
 	case !errors.Is(err, people.ErrAlreadySetUp):
 		return fmt.Errorf("make the first-run link: %w", err)
 	}

@@ -6,8 +6,6 @@ import (
 	"testing"
 )
 
-const password = "correct horse battery"
-
 func (s *site) setUp(token, password string) response {
 	return s.do(http.MethodPost, "/api/v1/setup", "", object(`"token":`+quote(token), `"email":"Op@example.com"`, `"password":`+quote(password), `"tenant_name":"Acmé Inc."`), "X-Sluice-Web", "1")
 }
@@ -16,11 +14,6 @@ func (s *site) newSetupToken() string {
 	token, err := s.node.people.NewSetupToken(s.t.Context())
 	must(s.t, err)
 	return token
-}
-
-func cookieOf(r response) string {
-	cookie, _, _ := strings.Cut(r.header.Get("Set-Cookie"), ";")
-	return cookie
 }
 
 func TestTheFirstRunLinkWorksOnce(t *testing.T) {

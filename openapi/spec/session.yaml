@@ -37,6 +37,102 @@ paths:
       responses:
         "204": {description: The session has ended}
 
+  /invitation/lookup:
+    post:
+      operationId: lookUpInvitation
+      summary: Say what an invitation link offers, without using it
+      tags: [Signing in]
+      x-roles: [anyone]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/LinkToken"}}}
+      responses:
+        "200": {description: The offer, content: {application/json: {schema: {$ref: "#/components/schemas/LinkOffer"}}}}
+
+  /invitation/accept:
+    post:
+      operationId: acceptInvitation
+      summary: Use an invitation link to create an account
+      tags: [Signing in]
+      x-roles: [anyone]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Acceptance"}}}
+      responses:
+        "204": {description: The new person is signed in}
+
+  /password-reset/request:
+    post:
+      operationId: requestPasswordReset
+      summary: Ask for a reset link by mail
+      description: The answer is the same whether or not the address has an account.
+      tags: [Signing in]
+      x-roles: [anyone]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ResetRequest"}}}
+      responses:
+        "204": {description: A link is on its way if the address has an account}
+
+  /password-reset/lookup:
+    post:
+      operationId: lookUpPasswordReset
+      summary: Say whose password a reset link sets, without using it
+      tags: [Signing in]
+      x-roles: [anyone]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/LinkToken"}}}
+      responses:
+        "200": {description: The account, content: {application/json: {schema: {$ref: "#/components/schemas/LinkOffer"}}}}
+
+  /password-reset/complete:
+    post:
+      operationId: resetPassword
+      summary: Use a reset link to set a password
+      description: It ends the person's sessions and other reset links, and lifts a lock on signing in.
+      tags: [Signing in]
+      x-roles: [anyone]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PasswordReset"}}}
+      responses:
+        "204": {description: The person is signed in}
+
+  /account:
+    patch:
+      operationId: updateAccount
+      summary: Change one's own name
+      tags: [Account]
+      x-roles: [person]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/AccountChanges"}}}
+      responses:
+        "204": {description: It is changed}
+
+  /account/password:
+    put:
+      operationId: changePassword
+      summary: Change one's own password
+      description: Every session ends, and the caller gets a new one.
+      tags: [Account]
+      x-roles: [person]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PasswordChange"}}}
+      responses:
+        "204": {description: It is changed}
+
+  /account/sessions:
+    delete:
+      operationId: signOutEverywhere
+      summary: End all of one's own sessions
+      tags: [Account]
+      x-roles: [person]
+      responses:
+        "204": {description: They have ended}
+
 components:
   schemas:
     Setup:
@@ -61,15 +157,20 @@ components:
         password: {type: string}
     Visitor:
       type: object
-      required: [session, needs_setup]
+      required: [session, needs_setup, single_sign_on, self_service_reset]
       properties:
         session: {nullable: true, allOf: [{$ref: "#/components/schemas/Session"}]}
-        needs_setup: {type: boolean}
+        needs_setup: {type: boolean, description: Nobody has an account yet.}
+        single_sign_on: {type: string, nullable: true, description: "The label of its button, if it is offered."}
+        self_service_reset: {type: boolean, description: People can ask for a reset link by mail.}
     Session:
       type: object
-      required: [email, role, tenant]
+      required: [id, email, name, role, sign_in_method, tenant]
       properties:
+        id: {type: string, format: uuid, description: The person's id.}
         email: {type: string}
+        name: {type: string}
+        sign_in_method: {$ref: "#/components/schemas/SignInMethod"}
         role: {$ref: "#/components/schemas/Role"}
         tenant: {$ref: "#/components/schemas/TenantName"}
     TenantName:
@@ -77,4 +178,44 @@ components:
       required: [slug, name]
       properties:
         slug: {type: string}
+        name: {type: string}
+    LinkToken:
+      type: object
+      required: [token]
+      properties:
+        token: {type: string}
+    LinkOffer:
+      type: object
+      required: [email, role, tenant_name]
+      properties:
+        email: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        tenant_name: {type: string}
+    Acceptance:
+      type: object
+      required: [token, password]
+      properties:
+        token: {type: string}
+        password: {type: string}
+        name: {type: string, x-go-type-skip-optional-pointer: true}
+    ResetRequest:
+      type: object
+      required: [email]
+      properties:
+        email: {type: string}
+    PasswordReset:
+      type: object
+      required: [token, password]
+      properties:
+        token: {type: string}
+        password: {type: string}
+    PasswordChange:
+      type: object
+      required: [current_password, password]
+      properties:
+        current_password: {type: string}
+        password: {type: string}
+    AccountChanges:
+      type: object
+      properties:
         name: {type: string}

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
 	"golang.org/x/crypto/argon2"
+	"golang.org/x/text/unicode/norm"
 
 	"sluice/internal/field"
 )
@@ -23,33 +25,32 @@ const (
 	argonFormat    = "$argon2id$v=19$m=%d,t=%d,p=1$%s"
 )
 
-// hashing admits one password hash at a time, so that sign-ins cannot take the memory or the cores that streams need.
-var hashing = make(chan struct{}, 1)
-
-func checkPassword(password string) error {
+// hashNew checks a password that someone known has chosen, and hashes it.
+func (q *hashQueue) hashNew(who uuid.UUID, password string) (string, error) {
 	if length := utf8.RuneCountInString(password); length < minPasswordLength || length > maxPasswordLength {
-		return field.Invalid("password", fmt.Sprintf("must be %d to %d characters", minPasswordLength, maxPasswordLength))
+		return "", field.Invalid("password", fmt.Sprintf("must be %d to %d characters", minPasswordLength, maxPasswordLength))
 	}
-	return nil
+	place, err := q.join(who)
+	if err != nil {
+		return "", err
+	}
+	defer place.leave()
+	return place.hash(password, []byte(rand.Text()), argonMemoryKiB, argonPasses), nil
 }
 
-func hashPassword(password string) string {
-	return encodeHash(password, []byte(rand.Text()), argonMemoryKiB, argonPasses)
-}
-
-// passwordMatches takes as long for an empty hash as for a real one, so that timing does not reveal who has an account.
-func passwordMatches(password, hash string) bool {
+// matches takes as long for an empty hash as for a real one, so that timing does not reveal who has an account.
+func (p place) matches(password, hash string) bool {
 	memoryKiB, passes, saltAndKey := uint32(argonMemoryKiB), uint32(argonPasses), ""
 	_, _ = fmt.Sscanf(hash, argonFormat, &memoryKiB, &passes, &saltAndKey)
 	encodedSalt, _, _ := strings.Cut(saltAndKey, "$")
 	salt, _ := base64.RawStdEncoding.DecodeString(encodedSalt)
-	return subtle.ConstantTimeCompare([]byte(encodeHash(password, salt, memoryKiB, passes)), []byte(hash)) == 1
+	return subtle.ConstantTimeCompare([]byte(p.hash(password, salt, memoryKiB, passes)), []byte(hash)) == 1
 }
 
-func encodeHash(password string, salt []byte, memoryKiB, passes uint32) string {
-	hashing <- struct{}{}
-	defer func() { <-hashing }()
-	key := argon2.IDKey([]byte(password), salt, passes, memoryKiB, 1, 32)
+// hash normalises the password, since keyboards differ in how they spell an accent or a wide letter.
+func (p place) hash(password string, salt []byte, memoryKiB, passes uint32) string {
+	var key []byte
+	p.inTurn(func() { key = argon2.IDKey(norm.NFKC.Bytes([]byte(password)), salt, passes, memoryKiB, 1, 32) })
 	encode := base64.RawStdEncoding.EncodeToString
 	return fmt.Sprintf(argonFormat, memoryKiB, passes, encode(salt)+"$"+encode(key))
 }

@@ -7,82 +7,77 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"sluice/internal/postgres"
 	"sluice/internal/secret"
-	"sluice/tenants"
+	"sluice/tenants/audit"
+	"sluice/tenants/ledger"
 )
 
-const (
-	// SessionLifetime is how long a person stays signed in.
-	SessionLifetime = 30 * 24 * time.Hour
-
-	maxSignInAttempts = 10
-	signInWindow      = 15 * time.Minute
-)
+const passwordSessionLifetime = 30 * 24 * time.Hour
 
 // The ways in which a person fails to authenticate.
 var (
 	ErrWrongPassword = errors.New("wrong email address or password")
 	ErrSignedOut     = errors.New("not signed in")
+	ErrSuspended     = error(&ledger.Refusal{Kind: ledger.Barred, Limit: ledger.PersonSuspended})
 )
 
-// ThrottledError refuses a sign-in after too many wrong passwords for one address.
-type ThrottledError struct{ RetryAfter time.Duration }
+// Grant is what a browser is given on signing in.
+type Grant struct {
+	SessionToken string
+	Lifetime     time.Duration
+	// DeviceToken is empty after single sign-on.
+	DeviceToken string
+}
 
-func (e *ThrottledError) Error() string { return "too many sign-in attempts" }
-
-// SignIn checks a password and returns the token of a new session.
-func (s *Store) SignIn(ctx context.Context, email, password string) (token string, err error) {
+// SignIn checks a password and starts a session.
+func (s *Store) SignIn(ctx context.Context, from Browser, email, password string) (grant Grant, err error) {
 	email = postgres.Text(strings.TrimSpace(email))
-	if err := s.countSignInAttempt(ctx, email); err != nil {
-		return "", err
+	known, err := s.recognise(ctx, from, email)
+	if err != nil {
+		return grant, err
 	}
-	var personID uuid.UUID
-	var hash string
-	err = s.pool.QueryRow(ctx, `SELECT id, password_hash FROM people WHERE lower(email) = lower($1)`, email).Scan(&personID, &hash)
-	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
-		return "", fmt.Errorf("sign in: %w", err)
+	guesses, key := guessesByAddress, email
+	if known.PersonID != stranger {
+		guesses, key = guessesByDevice, known.ID.String()
 	}
-	if !passwordMatches(password, hash) {
-		return "", ErrWrongPassword
+	person, err := s.checkPassword(ctx, attempt{who: known.PersonID, guesses: guesses, key: key, email: email, password: password})
+	if err != nil {
+		return grant, err
 	}
-	const tidy = `WITH expired AS (DELETE FROM sessions WHERE expires_at < now())
-		DELETE FROM sign_in_attempts WHERE email_hash = sha256(convert_to(lower($1), 'UTF8')) OR expires_at < now()`
-	if _, err := s.pool.Exec(ctx, tidy, email); err != nil {
-		return "", fmt.Errorf("sign in: %w", err)
-	}
-	return startSession(ctx, s.pool, personID)
+	err = postgres.Transact(ctx, s.Pool, func(tx pgx.Tx) error {
+		if grant, err = person.admit(ctx, tx, from); err != nil {
+			return err
+		}
+		return guesses.clear(ctx, tx, key)
+	})
+	return grant, err
 }
 
-// countSignInAttempt counts before the password is checked, so that parallel guesses count too.
-func (s *Store) countSignInAttempt(ctx context.Context, email string) error {
-	const q = `
-		INSERT INTO sign_in_attempts AS a VALUES (sha256(convert_to(lower($1), 'UTF8')), 1, now() + $2::interval)
-		ON CONFLICT (email_hash) DO UPDATE SET
-			attempts = CASE WHEN a.expires_at > now() THEN a.attempts + 1 ELSE 1 END,
-			expires_at = CASE WHEN a.expires_at > now() THEN a.expires_at ELSE excluded.expires_at END
-		RETURNING attempts, expires_at - now()`
-	var attempts int
-	var left time.Duration
-	if err := s.pool.QueryRow(ctx, q, email, signInWindow).Scan(&attempts, &left); err != nil {
-		return fmt.Errorf("count a sign-in attempt: %w", err)
+// admit starts the session of someone who has given their password, and remembers their browser.
+func (a account) admit(ctx context.Context, tx pgx.Tx, from Browser) (grant Grant, err error) {
+	if grant, err = a.startSession(ctx, tx, passwordSessionLifetime); err != nil {
+		return grant, err
 	}
-	if attempts > maxSignInAttempts {
-		return &ThrottledError{RetryAfter: left}
-	}
-	return nil
+	grant.DeviceToken, err = a.remember(ctx, tx, from)
+	return grant, err
 }
 
-func startSession(ctx context.Context, db postgres.Querier, personID uuid.UUID) (token string, err error) {
+// startSession fails if the person was suspended or got a new password since a was read. The session would outlive either.
+func (a account) startSession(ctx context.Context, tx pgx.Tx, lifetime time.Duration) (Grant, error) {
+	if a.Suspended {
+		return Grant{}, ErrSuspended
+	}
 	token, hash := secret.New("")
-	const q = `INSERT INTO sessions VALUES ($1, $2, now() + $3::interval) RETURNING person_id`
-	if _, err := postgres.One(ctx, db, pgx.RowTo[uuid.UUID], ErrSignedOut, q, hash, personID, SessionLifetime); err != nil {
-		return "", fmt.Errorf("start a session: %w", err)
+	const q = `
+		WITH person AS (UPDATE people SET last_signed_in_at = now() WHERE id = $2 AND password_hash = $3 AND NOT suspended RETURNING id)
+		INSERT INTO sessions SELECT $1, id, now() + $4::interval FROM person RETURNING true`
+	if _, err := postgres.One(ctx, tx, pgx.RowTo[bool], ErrWrongPassword, q, hash, a.ID, a.PasswordHash, lifetime); err != nil {
+		return Grant{}, fmt.Errorf("start a session: %w", err)
 	}
-	return token, nil
+	return Grant{SessionToken: token, Lifetime: lifetime}, nil
 }
 
 // SignedIn finds the person whose session this is.
@@ -90,16 +85,25 @@ func (s *Store) SignedIn(ctx context.Context, token string) (*Person, error) {
 	if token == "" {
 		return nil, ErrSignedOut
 	}
-	const q = `SELECT ` + tenants.Columns + `, p.id, p.email, p.role, p.limits
-		FROM sessions s JOIN people p ON p.id = s.person_id JOIN tenants t ON t.id = p.tenant_id
-		WHERE s.token_hash = $1 AND s.expires_at > now()`
-	return postgres.One(ctx, s.pool, scanPerson, ErrSignedOut, q, secret.Hash(token))
+	const q = selectPerson + `JOIN sessions s ON s.person_id = p.id WHERE s.token_hash = $1 AND s.expires_at > now()`
+	return postgres.One(ctx, s.Pool, scanPerson, ErrSignedOut, q, secret.Hash(token))
 }
 
 // SignOut ends a session.
 func (s *Store) SignOut(ctx context.Context, token string) error {
-	if _, err := s.pool.Exec(ctx, `DELETE FROM sessions WHERE token_hash = $1`, secret.Hash(token)); err != nil {
+	if _, err := s.Pool.Exec(ctx, `DELETE FROM sessions WHERE token_hash = $1`, secret.Hash(token)); err != nil {
 		return fmt.Errorf("sign out: %w", err)
 	}
 	return nil
+}
+
+func (a account) endSessions(ctx context.Context, tx *audit.Tx) error {
+	ended, err := tx.Exec(ctx, `DELETE FROM sessions WHERE person_id = $1`, a.ID)
+	if err != nil {
+		return fmt.Errorf("end a person's sessions: %w", err)
+	}
+	if ended.RowsAffected() == 0 {
+		return nil
+	}
+	return a.record(ctx, tx, "person.end_sessions", nil, map[string]int64{"ended": ended.RowsAffected()})
 }

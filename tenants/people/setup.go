@@ -1,10 +1,10 @@
 package people
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/mail"
 	"regexp"
 	"strings"
 	"time"
@@ -30,38 +30,40 @@ var (
 	ErrBadSetupLink = errors.New("the set-up link is wrong, used or expired")
 )
 
+const noOperator = `NOT EXISTS (SELECT FROM people WHERE role = 'operator')`
+
 // FirstRun is what set-up creates.
 type FirstRun struct {
-	Tenant       tenants.Tenant
-	Key          openapi.IssuedKey
-	SessionToken string
+	Tenant tenants.Tenant
+	Key    openapi.IssuedKey
+	Grant  Grant
 }
 
 // NewSetupToken returns the token of a first-run link, or [ErrAlreadySetUp].
 func (s *Store) NewSetupToken(ctx context.Context) (string, error) {
 	token, hash := secret.New("")
-	const q = `
-		WITH expired AS (DELETE FROM setup_links WHERE expires_at < now())
-		INSERT INTO setup_links SELECT $1, now() + $2::interval WHERE NOT EXISTS (SELECT FROM people) RETURNING true`
-	_, err := postgres.One(ctx, s.pool, pgx.RowTo[bool], ErrAlreadySetUp, q, hash, SetupLinkLifetime)
+	const q = `INSERT INTO setup_links SELECT $1, now() + $2::interval WHERE ` + noOperator + ` RETURNING true`
+	_, err := postgres.One(ctx, s.Pool, pgx.RowTo[bool], ErrAlreadySetUp, q, hash, SetupLinkLifetime)
 	return token, err
 }
 
 // NeedsSetup reports whether nobody can sign in yet.
 func (s *Store) NeedsSetup(ctx context.Context) (bool, error) {
-	return postgres.One(ctx, s.pool, pgx.RowTo[bool], nil, `SELECT NOT EXISTS (SELECT FROM people)`)
+	return postgres.One(ctx, s.Pool, pgx.RowTo[bool], nil, `SELECT NOT EXISTS (SELECT FROM people)`)
 }
 
 // SetUp creates the operator, a first tenant and its first key, and uses up every first-run link.
 // If it fails, it creates nothing and the link still works.
-func (s *Store) SetUp(ctx context.Context, setup openapi.Setup) (first FirstRun, err error) {
+func (s *Store) SetUp(ctx context.Context, from Browser, setup openapi.Setup) (first FirstRun, err error) {
 	setup.Email, setup.TenantName = strings.TrimSpace(setup.Email), strings.TrimSpace(setup.TenantName)
-	if err := checkSetup(setup); err != nil {
-		return FirstRun{}, err
+	if err := cmp.Or(checkAddress(setup.Email), field.CheckName("tenant_name", setup.TenantName), checkSetupLink(ctx, s.Pool, setup.Token)); err != nil {
+		return first, err
 	}
-	personID := uuid.New()
-	by := audit.Actor{Kind: openapi.ActorKindPerson, ID: &personID, Name: setup.Email}
-	err = audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+	operator := account{Person: openapi.Person{ID: uuid.New(), Email: setup.Email, Role: openapi.RoleOperator}}
+	if operator.PasswordHash, err = s.hashing.hashNew(operator.ID, setup.Password); err != nil {
+		return first, err
+	}
+	err = audit.Transact(ctx, s.Pool, acting(operator.ID, operator.Email, from.RequestID), func(tx *audit.Tx) error {
 		if err := useSetupLink(ctx, tx, setup.Token); err != nil {
 			return err
 		}
@@ -71,36 +73,34 @@ func (s *Store) SetUp(ctx context.Context, setup openapi.Setup) (first FirstRun,
 		if first.Key, err = tenants.IssueKey(ctx, tx, first.Tenant.ID, openapi.NewKey{Name: "First key"}); err != nil {
 			return err
 		}
-		const q = `INSERT INTO people (id, tenant_id, email, password_hash, role) VALUES ($1, $2, $3, $4, $5)`
-		if _, err := tx.Exec(ctx, q, personID, first.Tenant.ID, setup.Email, hashPassword(setup.Password), openapi.RoleOperator); err != nil {
-			return fmt.Errorf("create the operator: %w", err)
+		operator.TenantID = first.Tenant.ID
+		if operator, err = operator.create(ctx, tx); err != nil {
+			return err
 		}
-		first.SessionToken, err = startSession(ctx, tx, personID)
+		first.Grant, err = operator.admit(ctx, tx, from)
 		return err
 	})
 	return first, err
 }
 
-func checkSetup(setup openapi.Setup) error {
-	if address, err := mail.ParseAddress(setup.Email); err != nil || address.Address != setup.Email || field.CheckName("", setup.Email) != nil {
-		return field.Invalid("email", "must be an email address")
-	}
-	if err := checkPassword(setup.Password); err != nil {
-		return err
-	}
-	return field.CheckName("tenant_name", setup.TenantName)
+func checkSetupLink(ctx context.Context, db postgres.Querier, token string) error {
+	const q = `SELECT true FROM setup_links WHERE token_hash = $1 AND expires_at > now() AND ` + noOperator
+	_, err := postgres.One(ctx, db, pgx.RowTo[bool], ErrBadSetupLink, q, secret.Hash(token))
+	return err
 }
 
 func useSetupLink(ctx context.Context, tx pgx.Tx, token string) error {
 	// Each start prints its own link, and two of them must not both succeed.
-	if _, err := tx.Exec(ctx, `LOCK TABLE setup_links IN EXCLUSIVE MODE`); err != nil {
+	if err := lockRoles(ctx, tx); err != nil {
+		return err
+	}
+	if err := checkSetupLink(ctx, tx, token); err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, `DELETE FROM setup_links`); err != nil {
 		return fmt.Errorf("use the set-up link: %w", err)
 	}
-	const q = `
-		WITH used AS (DELETE FROM setup_links RETURNING *)
-		SELECT true FROM used WHERE token_hash = $1 AND expires_at > now() AND NOT EXISTS (SELECT FROM people)`
-	_, err := postgres.One(ctx, tx, pgx.RowTo[bool], ErrBadSetupLink, q, secret.Hash(token))
-	return err
+	return nil
 }
 
 var (

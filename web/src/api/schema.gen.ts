@@ -4,6 +4,60 @@
  */
 
 export interface paths {
+    "/account": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Change one's own name */
+        patch: operations["updateAccount"];
+        trace?: never;
+    };
+    "/account/password": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Change one's own password
+         * @description Every session ends, and the caller gets a new one.
+         */
+        put: operations["changePassword"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/account/sessions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** End all of one's own sessions */
+        delete: operations["signOutEverywhere"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/alerts": {
         parameters: {
             query?: never;
@@ -33,6 +87,23 @@ export interface paths {
         };
         /** Read the audit log, newest first */
         get: operations["listAuditEntries"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/people": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Search the people of every tenant */
+        get: operations["searchPeople"];
         put?: never;
         post?: never;
         delete?: never;
@@ -197,6 +268,54 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/tenants/{slug}/invitations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+            };
+            cookie?: never;
+        };
+        /**
+         * List a tenant's pending invitations
+         * @description A tenant admin does not see those to an operator role.
+         */
+        get: operations["listInvitations"];
+        put?: never;
+        /**
+         * Invite a person
+         * @description It replaces the tenant's pending invitation to the same address.
+         */
+        post: operations["createInvitation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/tenants/{slug}/invitations/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Revoke an invitation */
+        delete: operations["revokeInvitation"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/tenants/{slug}/keys": {
         parameters: {
             query?: never;
@@ -335,6 +454,97 @@ export interface paths {
         patch: operations["updateOwnLimits"];
         trace?: never;
     };
+    "/admin/tenants/{slug}/people": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+            };
+            cookie?: never;
+        };
+        /** List a tenant's people */
+        get: operations["listPeople"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/tenants/{slug}/people/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        /** Read a person */
+        get: operations["getPerson"];
+        put?: never;
+        post?: never;
+        /**
+         * Remove a person for good
+         * @description Their sessions and running requests end. What they used stays in the reports.
+         */
+        delete: operations["removePerson"];
+        options?: never;
+        head?: never;
+        /**
+         * Change, suspend or resume a person
+         * @description A tenant admin can neither change someone who has an operator role, nor grant one.
+         */
+        patch: operations["updatePerson"];
+        trace?: never;
+    };
+    "/admin/tenants/{slug}/people/{id}/reset-link": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Make a link that sets a person's password */
+        post: operations["createResetLink"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/tenants/{slug}/people/{id}/sessions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Sign a person out everywhere */
+        delete: operations["endSessions"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/tenants/{slug}/quota": {
         parameters: {
             query?: never;
@@ -429,6 +639,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/invitation/accept": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Use an invitation link to create an account */
+        post: operations["acceptInvitation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/invitation/lookup": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Say what an invitation link offers, without using it */
+        post: operations["lookUpInvitation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/models": {
         parameters: {
             query?: never;
@@ -457,6 +701,63 @@ export interface paths {
         get: operations["getOpenAPI"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/password-reset/complete": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Use a reset link to set a password
+         * @description It ends the person's sessions and other reset links, and lifts a lock on signing in.
+         */
+        post: operations["resetPassword"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/password-reset/lookup": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Say whose password a reset link sets, without using it */
+        post: operations["lookUpPasswordReset"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/password-reset/request": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Ask for a reset link by mail
+         * @description The answer is the same whether or not the address has an account.
+         */
+        post: operations["requestPasswordReset"];
         delete?: never;
         options?: never;
         head?: never;
@@ -537,6 +838,14 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        Acceptance: {
+            name?: string;
+            password: string;
+            token: string;
+        };
+        AccountChanges: {
+            name?: string;
+        };
         /** @enum {string} */
         ActorKind: "person" | "admin_token" | "command_line" | "identity_provider";
         Alert: {
@@ -606,6 +915,30 @@ export interface components {
         FirstRun: {
             key: components["schemas"]["IssuedKey"];
             tenant: components["schemas"]["Tenant"];
+        };
+        Invitation: {
+            /** Format: date-time */
+            created_at: string;
+            email: string;
+            /** Format: date-time */
+            expires_at: string;
+            /** Format: uuid */
+            id: string;
+            /** @description An address, or null for `SLUICE_ADMIN_TOKEN`. */
+            invited_by: string | null;
+            /** @description Shown only when it is made, since only a hash is kept. */
+            link?: string;
+            /** @description Given with `link`: whether the mail server took it. */
+            mailed?: boolean;
+            role: components["schemas"]["Role"];
+        };
+        InvitationList: {
+            data: components["schemas"]["Invitation"][];
+            object: components["schemas"]["ListObject"];
+        };
+        IssuedInvitation: components["schemas"]["Invitation"] & {
+            link: string;
+            mailed: boolean;
         };
         IssuedKey: components["schemas"]["Key"] & {
             secret: string;
@@ -696,6 +1029,14 @@ export interface components {
              */
             weight: number | null;
         };
+        LinkOffer: {
+            email: string;
+            role: components["schemas"]["Role"];
+            tenant_name: string;
+        };
+        LinkToken: {
+            token: string;
+        };
         /** @enum {string} */
         ListObject: "list";
         /** @description Figures are in the limit's own unit, which is streams, requests, tokens or dollars. */
@@ -727,6 +1068,11 @@ export interface components {
         };
         /** @description US dollars, to a billionth. */
         Money: number;
+        /** @description The default role is `member`. */
+        NewInvitation: {
+            email: string;
+            role?: components["schemas"]["Role"];
+        };
         NewKey: {
             /** Format: date-time */
             expires_at?: string | null;
@@ -783,6 +1129,44 @@ export interface components {
         OwnLimitChanges: {
             limits: components["schemas"]["LimitChanges"];
             version?: components["schemas"]["ExpectedVersion"];
+        };
+        PasswordChange: {
+            current_password: string;
+            password: string;
+        };
+        PasswordReset: {
+            password: string;
+            token: string;
+        };
+        Person: {
+            /** Format: date-time */
+            created_at: string;
+            email: string;
+            /** Format: uuid */
+            id: string;
+            /** Format: date-time */
+            last_signed_in_at: string | null;
+            limits: components["schemas"]["LimitSettings"];
+            /** @description It may be empty. */
+            name: string;
+            role: components["schemas"]["Role"];
+            sign_in_method: components["schemas"]["SignInMethod"];
+            suspended: boolean;
+            /** @description The slug of the tenant in which they chat. */
+            tenant: string;
+        };
+        /** @description What is absent stays as it is. With single sign-on, the name and the role are the identity provider's to change. */
+        PersonChanges: {
+            limits?: components["schemas"]["LimitChanges"];
+            name?: string;
+            role?: components["schemas"]["Role"];
+            /** @description Suspending ends their sessions and their running requests. */
+            suspended?: boolean;
+        };
+        PersonPage: {
+            data: components["schemas"]["Person"][];
+            next_cursor: string | null;
+            object: components["schemas"]["ListObject"];
         };
         Plan: {
             /** Format: date-time */
@@ -925,6 +1309,15 @@ export interface components {
             usage_estimated: boolean;
             workflow: string;
         };
+        ResetLink: {
+            /** Format: date-time */
+            expires_at: string;
+            /** @description It works once, and is shown only now. */
+            link: string;
+        };
+        ResetRequest: {
+            email: string;
+        };
         /** @enum {string} */
         Role: "operator" | "read_only_operator" | "tenant_admin" | "member";
         Rotation: {
@@ -936,7 +1329,14 @@ export interface components {
         };
         Session: {
             email: string;
+            /**
+             * Format: uuid
+             * @description The person's id.
+             */
+            id: string;
+            name: string;
             role: components["schemas"]["Role"];
+            sign_in_method: components["schemas"]["SignInMethod"];
             tenant: components["schemas"]["TenantName"];
         };
         Setup: {
@@ -945,6 +1345,8 @@ export interface components {
             tenant_name: string;
             token: string;
         };
+        /** @enum {string} */
+        SignInMethod: "password" | "single_sign_on";
         Tenant: {
             /** Format: date-time */
             created_at: string;
@@ -1099,8 +1501,13 @@ export interface components {
             tenant_name: string | null;
         };
         Visitor: {
+            /** @description Nobody has an account yet. */
             needs_setup: boolean;
+            /** @description People can ask for a reset link by mail. */
+            self_service_reset: boolean;
             session: components["schemas"]["Session"] | null;
+            /** @description The label of its button, if it is offered. */
+            single_sign_on: string | null;
         };
     };
     responses: never;
@@ -1115,6 +1522,12 @@ export interface components {
         /** @description The model that served, or else the one asked for. */
         ModelFilter: string;
         OutcomeFilter: components["schemas"]["Outcome"];
+        /** @description The last page's `next_cursor`. */
+        PeopleCursor: string;
+        PeopleLimit: number;
+        PeopleRole: components["schemas"]["Role"];
+        /** @description Part of an address or a name. */
+        PeopleSearch: string;
         /** @description A person's id. */
         PersonFilter: string;
         /** @description Why requests failed or were refused. */
@@ -1135,6 +1548,8 @@ export interface components {
     headers: never;
     pathItems: never;
 }
+export type Acceptance = components['schemas']['Acceptance'];
+export type AccountChanges = components['schemas']['AccountChanges'];
 export type ActorKind = components['schemas']['ActorKind'];
 export type Alert = components['schemas']['Alert'];
 export type AlertList = components['schemas']['AlertList'];
@@ -1145,6 +1560,9 @@ export type Credentials = components['schemas']['Credentials'];
 export type ExpectedVersion = components['schemas']['ExpectedVersion'];
 export type FallbackVerdict = components['schemas']['FallbackVerdict'];
 export type FirstRun = components['schemas']['FirstRun'];
+export type Invitation = components['schemas']['Invitation'];
+export type InvitationList = components['schemas']['InvitationList'];
+export type IssuedInvitation = components['schemas']['IssuedInvitation'];
 export type IssuedKey = components['schemas']['IssuedKey'];
 export type Key = components['schemas']['Key'];
 export type KeyChanges = components['schemas']['KeyChanges'];
@@ -1155,11 +1573,14 @@ export type LimitSettings = components['schemas']['LimitSettings'];
 export type LimitSource = components['schemas']['LimitSource'];
 export type LimitSources = components['schemas']['LimitSources'];
 export type Limits = components['schemas']['Limits'];
+export type LinkOffer = components['schemas']['LinkOffer'];
+export type LinkToken = components['schemas']['LinkToken'];
 export type ListObject = components['schemas']['ListObject'];
 export type Meter = components['schemas']['Meter'];
 export type Model = components['schemas']['Model'];
 export type ModelList = components['schemas']['ModelList'];
 export type Money = components['schemas']['Money'];
+export type NewInvitation = components['schemas']['NewInvitation'];
 export type NewKey = components['schemas']['NewKey'];
 export type NewOverride = components['schemas']['NewOverride'];
 export type NewPlan = components['schemas']['NewPlan'];
@@ -1169,6 +1590,11 @@ export type Outcome = components['schemas']['Outcome'];
 export type Overflow = components['schemas']['Overflow'];
 export type Override = components['schemas']['Override'];
 export type OwnLimitChanges = components['schemas']['OwnLimitChanges'];
+export type PasswordChange = components['schemas']['PasswordChange'];
+export type PasswordReset = components['schemas']['PasswordReset'];
+export type Person = components['schemas']['Person'];
+export type PersonChanges = components['schemas']['PersonChanges'];
+export type PersonPage = components['schemas']['PersonPage'];
 export type Plan = components['schemas']['Plan'];
 export type PlanChanges = components['schemas']['PlanChanges'];
 export type PlanList = components['schemas']['PlanList'];
@@ -1178,10 +1604,13 @@ export type Quota = components['schemas']['Quota'];
 export type RequestAttempt = components['schemas']['RequestAttempt'];
 export type RequestPage = components['schemas']['RequestPage'];
 export type RequestRecord = components['schemas']['RequestRecord'];
+export type ResetLink = components['schemas']['ResetLink'];
+export type ResetRequest = components['schemas']['ResetRequest'];
 export type Role = components['schemas']['Role'];
 export type Rotation = components['schemas']['Rotation'];
 export type Session = components['schemas']['Session'];
 export type Setup = components['schemas']['Setup'];
+export type SignInMethod = components['schemas']['SignInMethod'];
 export type Tenant = components['schemas']['Tenant'];
 export type TenantChanges = components['schemas']['TenantChanges'];
 export type TenantList = components['schemas']['TenantList'];
@@ -1199,6 +1628,10 @@ export type ParameterLogFrom = components['parameters']['LogFrom'];
 export type ParameterLogTo = components['parameters']['LogTo'];
 export type ParameterModelFilter = components['parameters']['ModelFilter'];
 export type ParameterOutcomeFilter = components['parameters']['OutcomeFilter'];
+export type ParameterPeopleCursor = components['parameters']['PeopleCursor'];
+export type ParameterPeopleLimit = components['parameters']['PeopleLimit'];
+export type ParameterPeopleRole = components['parameters']['PeopleRole'];
+export type ParameterPeopleSearch = components['parameters']['PeopleSearch'];
 export type ParameterPersonFilter = components['parameters']['PersonFilter'];
 export type ParameterReasonFilter = components['parameters']['ReasonFilter'];
 export type ParameterSlug = components['parameters']['Slug'];
@@ -1209,6 +1642,95 @@ export type ParameterUsageInterval = components['parameters']['UsageInterval'];
 export type ParameterUsageTo = components['parameters']['UsageTo'];
 export type $defs = Record<string, never>;
 export interface operations {
+    updateAccount: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AccountChanges"];
+            };
+        };
+        responses: {
+            /** @description It is changed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    changePassword: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PasswordChange"];
+            };
+        };
+        responses: {
+            /** @description It is changed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    signOutEverywhere: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description They have ended */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
     listAlerts: {
         parameters: {
             query?: {
@@ -1271,6 +1793,42 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["AuditPage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    searchPeople: {
+        parameters: {
+            query?: {
+                /** @description Part of an address or a name. */
+                search?: components["parameters"]["PeopleSearch"];
+                role?: components["parameters"]["PeopleRole"];
+                limit?: components["parameters"]["PeopleLimit"];
+                /** @description The last page's `next_cursor`. */
+                cursor?: components["parameters"]["PeopleCursor"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page by address */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PersonPage"];
                 };
             };
             /** @description An error */
@@ -1775,6 +2333,105 @@ export interface operations {
             };
         };
     };
+    listInvitations: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Every one by age */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["InvitationList"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    createInvitation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewInvitation"];
+            };
+        };
+        responses: {
+            /** @description The invitation */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IssuedInvitation"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    revokeInvitation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Its link no longer works */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
     listKeys: {
         parameters: {
             query?: never;
@@ -2084,6 +2741,210 @@ export interface operations {
             };
         };
     };
+    listPeople: {
+        parameters: {
+            query?: {
+                /** @description Part of an address or a name. */
+                search?: components["parameters"]["PeopleSearch"];
+                role?: components["parameters"]["PeopleRole"];
+                limit?: components["parameters"]["PeopleLimit"];
+                /** @description The last page's `next_cursor`. */
+                cursor?: components["parameters"]["PeopleCursor"];
+            };
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page by address */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PersonPage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    getPerson: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The person */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Person"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    removePerson: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description They are removed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    updatePerson: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PersonChanges"];
+            };
+        };
+        responses: {
+            /** @description The person */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Person"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    createResetLink: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The link */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ResetLink"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    endSessions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The tenant */
+                slug: components["parameters"]["Slug"];
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Their sessions have ended */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
     getQuota: {
         parameters: {
             query?: {
@@ -2281,6 +3142,70 @@ export interface operations {
             };
         };
     };
+    acceptInvitation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Acceptance"];
+            };
+        };
+        responses: {
+            /** @description The new person is signed in */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    lookUpInvitation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LinkToken"];
+            };
+        };
+        responses: {
+            /** @description The offer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LinkOffer"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
     listOwnModels: {
         parameters: {
             query?: never;
@@ -2327,6 +3252,101 @@ export interface operations {
                 content: {
                     "application/json": Record<string, never>;
                 };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    resetPassword: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PasswordReset"];
+            };
+        };
+        responses: {
+            /** @description The person is signed in */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    lookUpPasswordReset: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LinkToken"];
+            };
+        };
+        responses: {
+            /** @description The account */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LinkOffer"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    requestPasswordReset: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ResetRequest"];
+            };
+        };
+        responses: {
+            /** @description A link is on its way if the address has an account */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error */
             default: {

@@ -1,0 +1,185 @@
+paths:
+  /admin/people:
+    get:
+      operationId: searchPeople
+      summary: Search the people of every tenant
+      tags: [People]
+      x-roles: [operator, read_only_operator]
+      parameters:
+        - $ref: "#/components/parameters/PeopleSearch"
+        - $ref: "#/components/parameters/PeopleRole"
+        - $ref: "#/components/parameters/PeopleLimit"
+        - $ref: "#/components/parameters/PeopleCursor"
+      responses:
+        "200": {description: A page by address, content: {application/json: {schema: {$ref: "#/components/schemas/PersonPage"}}}}
+
+  /admin/tenants/{slug}/people:
+    parameters: [{$ref: "#/components/parameters/Slug"}]
+    get:
+      operationId: listPeople
+      summary: List a tenant's people
+      tags: [People]
+      x-roles: [operator, read_only_operator, tenant_admin]
+      parameters:
+        - $ref: "#/components/parameters/PeopleSearch"
+        - $ref: "#/components/parameters/PeopleRole"
+        - $ref: "#/components/parameters/PeopleLimit"
+        - $ref: "#/components/parameters/PeopleCursor"
+      responses:
+        "200": {description: A page by address, content: {application/json: {schema: {$ref: "#/components/schemas/PersonPage"}}}}
+
+  /admin/tenants/{slug}/people/{id}:
+    parameters: [{$ref: "#/components/parameters/Slug"}, {$ref: "#/components/parameters/ID"}]
+    get:
+      operationId: getPerson
+      summary: Read a person
+      tags: [People]
+      x-roles: [operator, read_only_operator, tenant_admin]
+      responses:
+        "200": {description: The person, content: {application/json: {schema: {$ref: "#/components/schemas/Person"}}}}
+    patch:
+      operationId: updatePerson
+      summary: Change, suspend or resume a person
+      description: A tenant admin can neither change someone who has an operator role, nor grant one.
+      tags: [People]
+      x-roles: [operator, tenant_admin]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PersonChanges"}}}
+      responses:
+        "200": {description: The person, content: {application/json: {schema: {$ref: "#/components/schemas/Person"}}}}
+    delete:
+      operationId: removePerson
+      summary: Remove a person for good
+      description: Their sessions and running requests end. What they used stays in the reports.
+      tags: [People]
+      x-roles: [operator, tenant_admin]
+      responses:
+        "204": {description: They are removed}
+
+  /admin/tenants/{slug}/people/{id}/sessions:
+    parameters: [{$ref: "#/components/parameters/Slug"}, {$ref: "#/components/parameters/ID"}]
+    delete:
+      operationId: endSessions
+      summary: Sign a person out everywhere
+      tags: [People]
+      x-roles: [operator, tenant_admin]
+      responses:
+        "204": {description: Their sessions have ended}
+
+  /admin/tenants/{slug}/people/{id}/reset-link:
+    parameters: [{$ref: "#/components/parameters/Slug"}, {$ref: "#/components/parameters/ID"}]
+    post:
+      operationId: createResetLink
+      summary: Make a link that sets a person's password
+      tags: [People]
+      x-roles: [operator]
+      responses:
+        "201": {description: The link, content: {application/json: {schema: {$ref: "#/components/schemas/ResetLink"}}}}
+
+  /admin/tenants/{slug}/invitations:
+    parameters: [{$ref: "#/components/parameters/Slug"}]
+    get:
+      operationId: listInvitations
+      summary: List a tenant's pending invitations
+      description: A tenant admin does not see those to an operator role.
+      tags: [People]
+      x-roles: [operator, read_only_operator, tenant_admin]
+      responses:
+        "200": {description: Every one by age, content: {application/json: {schema: {$ref: "#/components/schemas/InvitationList"}}}}
+    post:
+      operationId: createInvitation
+      summary: Invite a person
+      description: It replaces the tenant's pending invitation to the same address.
+      tags: [People]
+      x-roles: [operator, tenant_admin]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/NewInvitation"}}}
+      responses:
+        "201": {description: The invitation, content: {application/json: {schema: {$ref: "#/components/schemas/IssuedInvitation"}}}}
+
+  /admin/tenants/{slug}/invitations/{id}:
+    parameters: [{$ref: "#/components/parameters/Slug"}, {$ref: "#/components/parameters/ID"}]
+    delete:
+      operationId: revokeInvitation
+      summary: Revoke an invitation
+      tags: [People]
+      x-roles: [operator, tenant_admin]
+      responses:
+        "204": {description: Its link no longer works}
+
+components:
+  parameters:
+    PeopleSearch: {name: search, in: query, schema: {type: string}, description: Part of an address or a name.}
+    PeopleRole: {name: role, in: query, schema: {$ref: "#/components/schemas/Role"}}
+    PeopleLimit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    PeopleCursor: {name: cursor, in: query, schema: {type: string}, description: "The last page's `next_cursor`."}
+
+  schemas:
+    SignInMethod: {type: string, enum: [password, single_sign_on]}
+    Person:
+      type: object
+      required: [id, tenant, email, name, role, sign_in_method, limits, suspended, created_at, last_signed_in_at]
+      properties:
+        id: {type: string, format: uuid}
+        tenant: {type: string, description: The slug of the tenant in which they chat.}
+        email: {type: string}
+        name: {type: string, description: It may be empty.}
+        role: {$ref: "#/components/schemas/Role"}
+        sign_in_method: {$ref: "#/components/schemas/SignInMethod"}
+        limits: {$ref: "#/components/schemas/LimitSettings"}
+        suspended: {type: boolean}
+        created_at: {type: string, format: date-time}
+        last_signed_in_at: {type: string, format: date-time, nullable: true}
+    PersonPage:
+      type: object
+      required: [object, data, next_cursor]
+      properties:
+        object: {$ref: "#/components/schemas/ListObject"}
+        data: {type: array, items: {$ref: "#/components/schemas/Person"}}
+        next_cursor: {type: string, nullable: true}
+    PersonChanges:
+      type: object
+      description: What is absent stays as it is. With single sign-on, the name and the role are the identity provider's to change.
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        limits: {$ref: "#/components/schemas/LimitChanges"}
+        suspended: {type: boolean, description: Suspending ends their sessions and their running requests.}
+    ResetLink:
+      type: object
+      required: [link, expires_at]
+      properties:
+        link: {type: string, description: "It works once, and is shown only now."}
+        expires_at: {type: string, format: date-time}
+    NewInvitation:
+      type: object
+      description: The default role is `member`.
+      required: [email]
+      properties:
+        email: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+    Invitation:
+      type: object
+      required: [id, email, role, invited_by, created_at, expires_at]
+      properties:
+        id: {type: string, format: uuid}
+        email: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        invited_by: {type: string, nullable: true, description: "An address, or null for `SLUICE_ADMIN_TOKEN`."}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time}
+        link: {type: string, description: "Shown only when it is made, since only a hash is kept.", x-go-type-skip-optional-pointer: true}
+        mailed: {type: boolean, description: "Given with `link`: whether the mail server took it."}
+    IssuedInvitation:
+      allOf:
+        - $ref: "#/components/schemas/Invitation"
+        - {type: object, required: [link, mailed], properties: {link: {type: string}, mailed: {type: boolean}}}
+      x-go-type: Invitation
+    InvitationList:
+      type: object
+      required: [object, data]
+      properties:
+        object: {$ref: "#/components/schemas/ListObject"}
+        data: {type: array, items: {$ref: "#/components/schemas/Invitation"}}

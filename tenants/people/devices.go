@@ -1,0 +1,53 @@
+package people
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/postgres"
+	"sluice/internal/secret"
+)
+
+const (
+	// DeviceLifetime is how long a browser stays known after a sign-in.
+	DeviceLifetime = 365 * 24 * time.Hour
+	maxDevices     = 20
+)
+
+// Browser is where a request to sign in comes from.
+type Browser struct {
+	// DeviceToken is that of an earlier [Grant], if it has had one.
+	DeviceToken string
+	RequestID   string
+}
+
+// device is a browser that has signed in as a person before, as in OWASP's "device cookies". The zero value is a stranger's.
+type device struct{ ID, PersonID uuid.UUID }
+
+func (s *Store) recognise(ctx context.Context, from Browser, email string) (device, error) {
+	if from.DeviceToken == "" {
+		return device{}, nil
+	}
+	const q = `SELECT d.id, d.person_id FROM known_devices d JOIN people p ON p.id = d.person_id
+		WHERE ` + hasAddress + ` AND d.token_hash = $2 AND d.expires_at > now()`
+	return postgres.One(ctx, s.Pool, pgx.RowToStructByPos[device], nil, q, email, secret.Hash(from.DeviceToken))
+}
+
+// remember returns the browser's next token. The old one stops working, so nobody gains by
+// planting or copying one, and the new one stays known for others who share the browser.
+func (a account) remember(ctx context.Context, tx pgx.Tx, from Browser) (string, error) {
+	token, hash := secret.New("")
+	batch := &pgx.Batch{}
+	batch.Queue(`UPDATE known_devices SET token_hash = $1 WHERE token_hash = $2`, hash, secret.Hash(from.DeviceToken))
+	batch.Queue(`INSERT INTO known_devices (token_hash, person_id, expires_at) VALUES ($1, $2, now() + $3::interval)
+		ON CONFLICT (token_hash, person_id) DO UPDATE SET expires_at = excluded.expires_at`, hash, a.ID, DeviceLifetime)
+	batch.Queue(`DELETE FROM known_devices WHERE id IN (SELECT id FROM known_devices WHERE person_id = $1 ORDER BY expires_at DESC OFFSET $2)`, a.ID, maxDevices)
+	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
+		return "", fmt.Errorf("remember a device: %w", err)
+	}
+	return token, nil
+}

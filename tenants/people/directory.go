@@ -1,0 +1,74 @@
+package people
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/field"
+	"sluice/internal/postgres"
+	"sluice/openapi"
+)
+
+const (
+	defaultPageSize = 100
+	maxPageSize     = 1000
+
+	selectShown = `SELECT ` + personColumns + fromPeople
+	byAddress   = ` ORDER BY lower(p.email), p.id`
+)
+
+var scanShown = pgx.RowToStructByName[openapi.Person]
+
+// Get reads one of a tenant's people as the API shows them.
+func (s *Store) Get(ctx context.Context, tenantID int64, id uuid.UUID) (openapi.Person, error) {
+	return postgres.One(ctx, s.Pool, scanShown, ErrNoPerson, selectShown+`WHERE p.tenant_id = $1 AND p.id = $2`, tenantID, id)
+}
+
+// All lists every one of a tenant's people, by address.
+func (s *Store) All(ctx context.Context, tenantID int64) ([]openapi.Person, error) {
+	return postgres.All(ctx, s.Pool, scanShown, selectShown+`WHERE p.tenant_id = $1`+byAddress, tenantID)
+}
+
+// List reads a page of a tenant's people, by address. A tenantID of 0 means every tenant.
+func (s *Store) List(ctx context.Context, tenantID int64, filter openapi.ListPeopleParams) (openapi.PersonPage, error) {
+	page := openapi.PersonPage{Object: openapi.ListObjectList}
+	size := *cmp.Or(filter.Limit, new(defaultPageSize))
+	if size < 1 || size > maxPageSize {
+		return page, field.Invalid("limit", fmt.Sprintf("must be from 1 to %d", maxPageSize))
+	}
+	lastID, lastEmail, err := readCursor(filter.Cursor)
+	if err := cmp.Or(err, checkRole(*cmp.Or(filter.Role, new(openapi.RoleMember)))); err != nil {
+		return page, err
+	}
+	q := selectShown + `WHERE (lower(p.email), p.id) > (lower($1), $2) AND p.role = coalesce($3, p.role)
+		AND (strpos(lower(p.email), lower($4)) > 0 OR strpos(lower(p.name), lower($4)) > 0)`
+	args := []any{lastEmail, lastID, filter.Role, postgres.Text(*cmp.Or(filter.Search, new(""))), size + 1}
+	if tenantID != 0 {
+		q, args = q+` AND p.tenant_id = $6`, append(args, tenantID)
+	}
+	if page.Data, err = postgres.All(ctx, s.Pool, scanShown, q+byAddress+` LIMIT $5`, args...); err != nil {
+		return page, fmt.Errorf("list people: %w", err)
+	}
+	if len(page.Data) > size {
+		page.Data = page.Data[:size]
+		last := page.Data[size-1]
+		page.NextCursor = new(base64.RawURLEncoding.EncodeToString(append(last.ID[:], last.Email...)))
+	}
+	return page, nil
+}
+
+func readCursor(cursor *string) (id uuid.UUID, email string, err error) {
+	if cursor == nil {
+		return id, "", nil
+	}
+	raw, err := base64.RawURLEncoding.DecodeString(*cursor)
+	if err != nil || len(raw) <= len(id) {
+		return id, "", field.Invalid("cursor", "must be the next_cursor of a page")
+	}
+	return uuid.UUID(raw), postgres.Text(string(raw[len(id):])), nil
+}

@@ -1,0 +1,165 @@
+package people
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/postgres"
+	"sluice/internal/secret"
+	"sluice/openapi"
+	"sluice/tenants"
+	"sluice/tenants/audit"
+)
+
+const (
+	invitationLifetime = 7 * 24 * time.Hour
+	// MaxInvitations is how many a tenant can have pending.
+	MaxInvitations = 1000
+)
+
+// The ways in which an invitation fails.
+var (
+	ErrNoInvitation       = errors.New("no such invitation")
+	ErrBadInvitation      = errors.New("the invitation link is wrong, used, revoked or expired")
+	ErrAlreadyHere        = errors.New("the tenant already has a person with that address")
+	ErrTooManyInvitations = errors.New("too many pending invitations")
+)
+
+type invitation struct {
+	openapi.Invitation
+	TenantID int64 `json:"-"`
+}
+
+const (
+	invitationColumns = `id, email, role, (SELECT email FROM people WHERE id = made_by) AS invited_by, created_at, expires_at`
+	// visibleInvitation takes the tenant as $1, and as $2 whether to include invitations to an operator role.
+	visibleInvitation = `tenant_id = $1 AND ($2 OR role IN ('tenant_admin', 'member'))`
+)
+
+var scanInvitation = pgx.RowToStructByNameLax[invitation]
+
+// Invitations lists a tenant's pending invitations, oldest first.
+func (s *Store) Invitations(ctx context.Context, tenantID int64, withServiceRoles bool) ([]openapi.Invitation, error) {
+	const q = `SELECT ` + invitationColumns + ` FROM invitations WHERE ` + visibleInvitation + ` AND expires_at > now() ORDER BY created_at, id`
+	return postgres.All(ctx, s.Pool, pgx.RowToStructByNameLax[openapi.Invitation], q, tenantID, withServiceRoles)
+}
+
+// Invite makes an invitation, and mails it if it can. It looks at no other tenant, so it tells nothing of who is there.
+func (s *Store) Invite(ctx context.Context, by audit.Actor, tenant *tenants.Tenant, spec openapi.NewInvitation) (openapi.IssuedInvitation, error) {
+	email, role := strings.TrimSpace(spec.Email), *cmp.Or(spec.Role, new(openapi.RoleMember))
+	if err := cmp.Or(checkAddress(email), checkRole(role)); err != nil {
+		return openapi.Invitation{}, err
+	}
+	var made invitation
+	token, hash := secret.New("")
+	err := s.within(ctx, by, tenant.ID, func(tx *audit.Tx) error {
+		may, err := authorityOf(ctx, tx)
+		if err := cmp.Or(err, may.over(role)); err != nil {
+			return err
+		}
+		if err := makeRoomToInvite(ctx, tx, may, tenant.ID, email); err != nil {
+			return err
+		}
+		const q = `
+			INSERT INTO invitations (token_hash, tenant_id, email, role, made_by, expires_at) SELECT $1, $2, $3, $4, $5, now() + $6::interval
+			WHERE (SELECT count(*) FROM invitations WHERE tenant_id = $2 AND expires_at > now()) < $7 RETURNING tenant_id, ` + invitationColumns
+		if made, err = postgres.One(ctx, tx, scanInvitation, ErrTooManyInvitations, q, hash, tenant.ID, email, role, by.ID, invitationLifetime, MaxInvitations); err != nil {
+			return fmt.Errorf("add an invitation: %w", err)
+		}
+		return made.record(ctx, tx, "invitation.create", nil, made)
+	})
+	if err != nil {
+		return openapi.Invitation{}, err
+	}
+	made.Link = s.Link("/invitation", token)
+	made.Mailed = new(s.mailInvitation(ctx, tenant, made.Invitation))
+	return made.Invitation, nil
+}
+
+func makeRoomToInvite(ctx context.Context, tx *audit.Tx, may authority, tenantID int64, email string) error {
+	here, err := postgres.One(ctx, tx, pgx.RowTo[bool], nil, `SELECT true FROM people p WHERE `+hasAddress+` AND p.tenant_id = $2`, email, tenantID)
+	if here || err != nil {
+		return cmp.Or(err, ErrAlreadyHere)
+	}
+	_, err = endInvitations(ctx, tx, "invitation.revoke", visibleInvitation+` AND lower(email) = lower($3)`, tenantID, may.isOperator(), email)
+	return err
+}
+
+// RevokeInvitation stops an invitation's link from working.
+func (s *Store) RevokeInvitation(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID) error {
+	return s.within(ctx, by, tenantID, func(tx *audit.Tx) error {
+		may, err := authorityOf(ctx, tx)
+		if err := cmp.Or(err, may.over(openapi.RoleMember)); err != nil {
+			return err
+		}
+		found, err := endInvitations(ctx, tx, "invitation.revoke", visibleInvitation+` AND id = $3`, tenantID, may.isOperator(), id)
+		if !found {
+			return cmp.Or(err, ErrNoInvitation)
+		}
+		return err
+	})
+}
+
+// LookUpInvitation says what a link offers.
+func (s *Store) LookUpInvitation(ctx context.Context, token string) (openapi.LinkOffer, error) {
+	found, err := s.findInvitation(ctx, token)
+	return found.LinkOffer, err
+}
+
+func (s *Store) findInvitation(ctx context.Context, token string) (offer, error) {
+	const q = `SELECT i.id, i.tenant_id, i.email, i.role, t.name AS tenant_name FROM invitations i JOIN tenants t ON t.id = i.tenant_id
+		WHERE i.token_hash = $1 AND i.expires_at > now() AND t.erased_at IS NULL`
+	return postgres.One(ctx, s.Pool, scanOffer, ErrBadInvitation, q, secret.Hash(token))
+}
+
+// Accept uses an invitation to create a new person, and signs them in. If it fails, the link still works.
+func (s *Store) Accept(ctx context.Context, from Browser, form openapi.Acceptance) (grant Grant, err error) {
+	found, err := s.findInvitation(ctx, form.Token)
+	name := strings.TrimSpace(form.Name)
+	if err := cmp.Or(err, checkOptionalName(name)); err != nil {
+		return grant, err
+	}
+	person := account{Person: openapi.Person{ID: uuid.New(), Email: found.Email, Name: name, Role: found.Role}, TenantID: found.TenantID}
+	if person.PasswordHash, err = s.hashing.hashNew(found.ID, form.Password); err != nil {
+		return grant, err
+	}
+	err = s.within(ctx, acting(person.ID, person.Email, from.RequestID), found.TenantID, func(tx *audit.Tx) error {
+		if pending, err := endInvitations(ctx, tx, "invitation.accept", `id = $1`, found.ID); !pending || err != nil {
+			return cmp.Or(err, ErrBadInvitation)
+		}
+		if person, err = person.create(ctx, tx); err != nil {
+			return err
+		}
+		grant, err = person.admit(ctx, tx, from)
+		return err
+	})
+	return grant, err
+}
+
+// endInvitations deletes and records the pending invitations that meet a condition.
+func endInvitations(ctx context.Context, tx *audit.Tx, action, condition string, args ...any) (found bool, err error) {
+	q := `DELETE FROM invitations WHERE expires_at > now() AND ` + condition + ` RETURNING tenant_id, ` + invitationColumns
+	ended, err := postgres.All(ctx, tx, scanInvitation, q, args...)
+	if err != nil {
+		return false, fmt.Errorf("end invitations: %w", err)
+	}
+	for _, one := range ended {
+		if err := one.record(ctx, tx, action, one, nil); err != nil {
+			return false, err
+		}
+	}
+	return len(ended) > 0, nil
+}
+
+func (i invitation) record(ctx context.Context, tx *audit.Tx, action string, before, after any) error {
+	return tx.Record(ctx, audit.Change{
+		TenantID: auditedIn(i.TenantID, i.Role), Action: action, TargetID: i.ID.String(), TargetName: i.Email, Before: before, After: after,
+	})
+}

@@ -1,0 +1,107 @@
+package people
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/postgres"
+	"sluice/openapi"
+	"sluice/tenants"
+)
+
+const maxResetRequests = 256
+
+// ErrNoMail means that there is no mail server to send a link through.
+var ErrNoMail = errors.New("mail is not set up")
+
+const invitationLetter = `You are invited to join %s on Sluice. Open this link to choose a password:
+
+%s
+
+It works once, for %.0f days. If you did not expect it, you can ignore it.
+`
+
+const resetLetter = `Someone asked to reset the password of your Sluice account. Open this link to choose a new one:
+
+%s
+
+It works once, for %.0f minutes. If it was not you, you can ignore this: your password has not changed.
+`
+
+// mailInvitation reports whether the mail server took the invitation. If not, its maker still has the link.
+func (s *Store) mailInvitation(ctx context.Context, tenant *tenants.Tenant, made openapi.Invitation) bool {
+	if s.Mail == nil {
+		return false
+	}
+	err := s.count(ctx, mailsByTenant, strconv.FormatInt(tenant.ID, 10))
+	if err == nil {
+		text := fmt.Sprintf(invitationLetter, tenant.Name, made.Link, invitationLifetime.Hours()/24)
+		err = s.Mail.Send(ctx, made.Email, "Join "+tenant.Name+" on Sluice", text)
+	}
+	if err != nil {
+		s.Log.Error("an invitation was not mailed", "tenant", tenant.Slug, "invitation", made.ID, "error", err)
+	}
+	return err == nil
+}
+
+// RequestReset has a reset link mailed to an address, if it has an account. That is
+// looked up later, so that neither the answer nor the time it takes depends on it.
+func (s *Store) RequestReset(ctx context.Context, email string) error {
+	if s.Mail == nil {
+		return ErrNoMail
+	}
+	email = strings.TrimSpace(email)
+	if err := checkAddress(email); err != nil {
+		return err
+	}
+	place, err := s.hashing.join(stranger) // it hashes nothing, but a flood of these must be as bounded
+	if err != nil {
+		return err
+	}
+	defer place.leave()
+	if err := s.count(ctx, resetsByAddress, email); err != nil {
+		return err
+	}
+	select {
+	case s.forgetful <- email:
+		return nil
+	default:
+		return ErrBusy
+	}
+}
+
+func (s *Store) mailResetLinks(ctx context.Context) {
+	for {
+		select {
+		case email := <-s.forgetful:
+			if err := s.mailResetLink(ctx, email); err != nil && !errors.Is(err, ErrNoPerson) {
+				s.Log.Error("a reset link was not mailed", "error", err)
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Store) mailResetLink(ctx context.Context, email string) error {
+	var person account
+	var link openapi.ResetLink
+	err := postgres.Transact(ctx, s.Pool, func(tx pgx.Tx) (err error) {
+		const q = selectAccount + `WHERE ` + hasAddress + ` AND NOT p.suspended FOR SHARE OF p`
+		if person, err = postgres.One(ctx, tx, scanAccount, ErrNoPerson, q, email); err != nil {
+			return err
+		}
+		link, err = s.newResetLink(ctx, tx, person, nil, mailedResetLifetime)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// It goes to the address on record. What was typed may be another mailbox that only compares equal.
+	return s.Mail.Send(ctx, person.Email, "Reset your Sluice password", fmt.Sprintf(resetLetter, link.Link, mailedResetLifetime.Minutes()))
+}

@@ -1,0 +1,126 @@
+package people
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"sluice/openapi"
+	"sluice/tenants"
+	"sluice/tenants/audit"
+	"sluice/tenants/ledger"
+)
+
+// ErrSingleSignOn refuses to change what the identity provider decides.
+var ErrSingleSignOn = errors.New("the person's name, role and password are the identity provider's")
+
+// Update applies all of the changes or none.
+func (s *Store) Update(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID, changes openapi.PersonChanges) (openapi.Person, error) {
+	var after account
+	err := s.manage(ctx, by, tenantID, id, func(tx *audit.Tx, may authority, before account) (err error) {
+		if after, err = before.with(changes); err != nil {
+			return err
+		}
+		if err := may.over(after.Role); err != nil {
+			return err
+		}
+		if !after.isWorkingOperator() {
+			if err := before.checkReplaceable(ctx, tx); err != nil {
+				return err
+			}
+		}
+		return after.save(ctx, tx, before)
+	})
+	if err == nil && after.Suspended {
+		err = s.cancelRequests(ctx, tenantID, id)
+	}
+	return after.Person, err
+}
+
+// UpdateOwn applies the changes that anyone may make to their own account.
+func (s *Store) UpdateOwn(ctx context.Context, by audit.Actor, person *Person, changes openapi.AccountChanges) error {
+	return s.edit(ctx, by, person.Tenant.ID, person.Caller.PersonID, func(tx *audit.Tx, before account) error {
+		after, err := before.with(openapi.PersonChanges{Name: changes.Name})
+		if err != nil {
+			return err
+		}
+		return after.save(ctx, tx, before)
+	})
+}
+
+func (a account) with(changes openapi.PersonChanges) (after account, err error) {
+	after = a
+	after.Name = strings.TrimSpace(*cmp.Or(changes.Name, &a.Name))
+	after.Role, after.Suspended = *cmp.Or(changes.Role, &a.Role), *cmp.Or(changes.Suspended, &a.Suspended)
+	if a.Issuer != nil && (after.Name != a.Name || after.Role != a.Role) {
+		return a, ErrSingleSignOn
+	}
+	after.Limits, err = tenants.ChangeCallerLimits(a.Limits, changes.Limits)
+	return after, cmp.Or(checkOptionalName(after.Name), checkRole(after.Role), err)
+}
+
+// Remove deletes a person, and all that is theirs but the record of what they used.
+func (s *Store) Remove(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID) error {
+	err := s.manage(ctx, by, tenantID, id, func(tx *audit.Tx, _ authority, person account) error {
+		if err := person.checkReplaceable(ctx, tx); err != nil {
+			return err
+		}
+		if err := person.withdrawLinks(ctx, tx); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `DELETE FROM people WHERE id = $1`, id); err != nil {
+			return fmt.Errorf("remove a person: %w", err)
+		}
+		// A request of theirs may be waiting in line, past the check of its session.
+		if err := tenants.ChangeTerms(ctx, tx, tenantID, id, person.terms(), tenants.Terms{Barred: ledger.PersonRemoved}); err != nil {
+			return err
+		}
+		return person.record(ctx, tx, "person.remove", person, nil)
+	})
+	if err != nil {
+		return err
+	}
+	return s.cancelRequests(ctx, tenantID, id)
+}
+
+// EndSessions signs someone else out everywhere.
+func (s *Store) EndSessions(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID) error {
+	return s.manage(ctx, by, tenantID, id, func(tx *audit.Tx, _ authority, person account) error { return person.endSessions(ctx, tx) })
+}
+
+// EndOwnSessions signs a person out everywhere, at their own wish.
+func (s *Store) EndOwnSessions(ctx context.Context, by audit.Actor, person *Person) error {
+	return s.edit(ctx, by, person.Tenant.ID, person.Caller.PersonID, func(tx *audit.Tx, own account) error { return own.endSessions(ctx, tx) })
+}
+
+// edit runs a change to one person, whom it locks.
+func (s *Store) edit(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID, change func(*audit.Tx, account) error) error {
+	return s.within(ctx, by, tenantID, func(tx *audit.Tx) error {
+		person, err := lockAccount(ctx, tx, tenantID, id)
+		if err != nil {
+			return err
+		}
+		return change(tx, person)
+	})
+}
+
+// manage is edit for an administrator, who must have authority over the person.
+func (s *Store) manage(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID, change func(*audit.Tx, authority, account) error) error {
+	return s.edit(ctx, by, tenantID, id, func(tx *audit.Tx, person account) error {
+		may, err := authorityOf(ctx, tx)
+		if err := cmp.Or(err, may.over(person.Role)); err != nil {
+			return err
+		}
+		return change(tx, may, person)
+	})
+}
+
+// cancelRequests comes after the commit that shuts the person out, so that no request starts between the two.
+func (s *Store) cancelRequests(ctx context.Context, tenantID int64, id uuid.UUID) error {
+	_, err := s.Ledger.Cancel(context.WithoutCancel(ctx), tenantID, id)
+	return err
+}

@@ -1,0 +1,47 @@
+package people
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"sluice/internal/postgres"
+)
+
+const (
+	sweepEvery = 5 * time.Minute
+	sweepStep  = 1000
+)
+
+// Run mails the reset links that people ask for, and clears what has expired, until ctx ends.
+func (s *Store) Run(ctx context.Context) {
+	var mailing sync.WaitGroup
+	defer mailing.Wait()
+	mailing.Go(func() { s.mailResetLinks(ctx) })
+	for {
+		select {
+		case <-time.After(sweepEvery):
+		case <-ctx.Done():
+			return
+		}
+		if err := s.Sweep(ctx); err != nil && ctx.Err() == nil && !postgres.IsAway(err) {
+			s.Log.Error("cannot clear expired sessions and links", "error", err)
+		}
+	}
+}
+
+// Sweep deletes what has expired, in short steps that wait for no lock.
+func (s *Store) Sweep(ctx context.Context) error {
+	for _, table := range []string{"sessions", "known_devices", "invitations", "reset_links", "setup_links", "throttles"} {
+		q := fmt.Sprintf(`DELETE FROM %s WHERE ctid = ANY (ARRAY(SELECT ctid FROM %[1]s WHERE expires_at < now() LIMIT $1 FOR UPDATE SKIP LOCKED))`, table)
+		for deleted := int64(sweepStep); deleted == sweepStep; {
+			tag, err := s.Pool.Exec(ctx, q, sweepStep)
+			if err != nil {
+				return fmt.Errorf("clear expired %s: %w", table, err)
+			}
+			deleted = tag.RowsAffected()
+		}
+	}
+	return nil
+}
