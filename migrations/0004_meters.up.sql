@@ -74,9 +74,9 @@ $$;
 
 -- The budgets that an allowance sets, against a meter that is up to date.
 CREATE FUNCTION budgets(l allowances, m meters)
-RETURNS TABLE (name text, in_money boolean, allowed bigint, spent bigint, reserved bigint, period date, resets_at timestamptz)
+RETURNS TABLE (name text, in_money boolean, allowed bigint, spent bigint, reserved bigint, resets_at timestamptz)
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT name, in_money, allowed, spent, reserved, period, (period + length) AT TIME ZONE 'UTC' FROM (VALUES
+    SELECT name, in_money, allowed, spent, reserved, (period + length) AT TIME ZONE 'UTC' FROM (VALUES
         ('daily_tokens', false, l.daily_tokens, m.day_tokens, m.reserved_tokens, m.day, interval '1 day'),
         ('daily_usd', true, l.daily_usd, m.day_cost, m.reserved_cost, m.day, '1 day'),
         ('monthly_tokens', false, l.monthly_tokens, m.month_tokens, m.reserved_tokens, m.month, '1 month'),

@@ -34,15 +34,19 @@ func shortfallOf(report *chat.Report, model *routing.Model) shortfall {
 // budgetUse has a row for each budget that a tenant has, with what is settled against it in the present period.
 // Where the tenant has set itself the same budget, the tighter counts.
 const budgetUse = `
-	SELECT t.id AS tenant_id, t.slug, t.name, b.*, spent >= allowed - allowed / 5 AS nearly_spent
-	FROM tenants t, LATERAL (
-		SELECT b.name AS budget, b.period, min(b.allowed) AS allowed, b.spent
-		FROM allowances l JOIN meters stored ON (stored.tenant_id, stored.holder) = (l.tenant_id, whole_tenant()),
-			meter_at(now(), l, stored) m, budgets(l, m) b
-		WHERE l.tenant_id = t.id AND l.holder <= own_limits() AND l.since <= now() AND now() < l.until
-			AND coalesce(l.daily_tokens, l.daily_usd, l.monthly_tokens, l.monthly_usd) IS NOT NULL
-		GROUP BY b.name, b.period, b.spent
-	) b`
+	SELECT t.id AS tenant_id, t.slug, t.name, b.budget, b.period, b.allowed, s.spent, s.spent >= b.allowed - b.allowed / 5 AS nearly_spent
+	FROM (SELECT utc_day(now()) AS today, utc_month(now()) AS this_month OFFSET 0) clock, tenants t
+	JOIN meters m ON (m.tenant_id, m.holder) = (t.id, whole_tenant())
+	JOIN allowances l ON (l.tenant_id, l.holder) = (t.id, whole_tenant()) AND l.since <= now() AND now() < l.until
+	LEFT JOIN allowances own ON (own.tenant_id, own.holder) = (t.id, own_limits()) AND own.since <= now() AND now() < own.until,
+	LATERAL (VALUES
+		('daily_tokens', today, least(l.daily_tokens, own.daily_tokens), m.day, m.day_tokens),
+		('daily_usd', today, least(l.daily_usd, own.daily_usd), m.day, m.day_cost),
+		('monthly_tokens', this_month, least(l.monthly_tokens, own.monthly_tokens), m.month, m.month_tokens),
+		('monthly_usd', this_month, least(l.monthly_usd, own.monthly_usd), m.month, m.month_cost)
+	) b (budget, period, allowed, metered_period, metered),
+	LATERAL (SELECT CASE WHEN b.metered_period = b.period THEN b.metered ELSE 0 END AS spent) s
+	WHERE b.allowed IS NOT NULL`
 
 // resolveBudgets ends the alerts whose period is over, or whose budget was lifted or raised far enough.
 const resolveBudgets = `
