@@ -88,8 +88,10 @@ func abandonBody(c *fiber.Ctx) {
 }
 
 // decodeBody reads a JSON object. It refuses unknown members, since a misspelled one would be silently lost.
-func decodeBody[T any](c *fiber.Ctx) (value T, err error) {
-	body, err := readBody(c, c.Context().RequestBodyStream(), maxOtherBodyBytes)
+func decodeBody[T any](c *fiber.Ctx) (T, error) { return decodeBodyUpTo[T](c, maxOtherBodyBytes) }
+
+func decodeBodyUpTo[T any](c *fiber.Ctx, limit int) (value T, err error) {
+	body, err := readBody(c, c.Context().RequestBodyStream(), limit)
 	if err != nil {
 		return value, err
 	}

@@ -27,8 +27,6 @@ func explainChat(err error, tenant *tenants.Tenant) *problem {
 		p = explainProvider(provider)
 	} else if prompt, ok := errors.AsType[*chat.PromptError](err); ok {
 		p = explainPrompt(prompt, tenant.Name)
-	} else if unknown, ok := errors.AsType[*chat.UnknownModelError](err); ok {
-		p = unknownModel(unknown.Model)
 	} else if guard, ok := errors.AsType[*chat.GuardError](err); ok {
 		p = invalidValue(guard.Param, fmt.Sprintf("%s. An operator can allow it by adding %s to the provider's allow list.", guard.Error(), guard.Name))
 		p.Code = "unsupported_parameter"

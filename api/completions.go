@@ -24,12 +24,8 @@ func (s *Server) completeChat(c *fiber.Ctx, principal *tenants.Principal) error 
 	if err != nil {
 		return err
 	}
-	ctx := s.requests
-	if s.Trace != nil {
-		ctx = s.Trace(ctx, func(name string) string { return strings.Clone(c.Get(name)) })
-	}
 	streamed := body.Stream
-	reply, started := s.startReply(ctx, c, chat.Request{ID: requestID(c), Principal: principal, Body: body})
+	reply, started := s.startReply(s.requestContext(c), c, chat.Request{ID: requestID(c), Principal: principal, Body: body})
 	if !started {
 		return chat.ErrDraining
 	}
@@ -54,9 +50,7 @@ func (s *Server) completeChat(c *fiber.Ctx, principal *tenants.Principal) error 
 		return sendProblem(c, reply.problem())
 	}
 	if streamed {
-		c.Set(fiber.HeaderContentType, "text/event-stream; charset=utf-8")
-		c.Set(fiber.HeaderCacheControl, "no-cache, no-store, no-transform")
-		c.Set("X-Accel-Buffering", "no")
+		setEventStreamHeaders(c)
 	} else {
 		c.Set(fiber.HeaderContentType, fiber.MIMEApplicationJSON)
 	}
@@ -70,6 +64,20 @@ func (s *Server) completeChat(c *fiber.Ctx, principal *tenants.Principal) error 
 	}
 	c.Context().SetBodyStream(reply, -1)
 	return nil
+}
+
+// requestContext lasts until shutdown's deadline, and carries the caller's trace.
+func (s *Server) requestContext(c *fiber.Ctx) context.Context {
+	if s.Trace == nil {
+		return s.requests
+	}
+	return s.Trace(s.requests, func(name string) string { return strings.Clone(c.Get(name)) })
+}
+
+func setEventStreamHeaders(c *fiber.Ctx) {
+	c.Set(fiber.HeaderContentType, "text/event-stream; charset=utf-8")
+	c.Set(fiber.HeaderCacheControl, "no-cache, no-store, no-transform")
+	c.Set("X-Accel-Buffering", "no")
 }
 
 func (s *Server) readChatRequest(c *fiber.Ctx, tenantID int64) (*completions.Request, error) {

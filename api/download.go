@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"mime"
 	"net"
 	"runtime/debug"
 	"sync"
@@ -46,7 +47,7 @@ func (s *Server) sendDownload(c *fiber.Ctx, f file) error {
 		body.Close()
 		return err
 	}
-	c.Attachment(f.name)
+	c.Set(fiber.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": f.name}))
 	c.Set(fiber.HeaderContentType, f.contentType)
 	c.Set("X-Accel-Buffering", "no")
 	if c.Request().Header.IsHTTP11() || c.Method() == fiber.MethodHead {

@@ -6,11 +6,19 @@ import (
 	"sluice/chat"
 	"sluice/chat/routing"
 	"sluice/openapi"
+	"sluice/providers/completions"
 	"sluice/tenants"
 )
 
 func describeModel(m *routing.Model) openapi.Model {
-	return openapi.Model{ID: m.Name, Object: "model", OwnedBy: "sluice", Description: m.Description, ContextTokens: m.ContextTokens}
+	model := openapi.Model{
+		ID: m.Name, Object: "model", OwnedBy: "sluice", Description: m.Description, ContextTokens: m.ContextTokens, Vision: m.TakesImages(), Reasoning: m.Reasoning,
+	}
+	if m.Price != nil {
+		const million = 1_000_000
+		model.Price = &openapi.ModelPrice{Input: m.Price.Cost(completions.Usage{Prompt: million}), Output: m.Price.Cost(completions.Usage{Completion: million})}
+	}
+	return model
 }
 
 func (s *Server) listModels(c *fiber.Ctx, principal *tenants.Principal) error {

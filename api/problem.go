@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"strconv"
 	"strings"
@@ -113,6 +114,10 @@ var fixedProblems = []struct {
 
 // problemFor explains an error to the caller. tenant is nil where the caller is not one.
 func (s *Server) problemFor(err error, id chat.RequestID, tenant *tenants.Tenant) problem {
+	return problemFor(s.Log, err, id, tenant)
+}
+
+func problemFor(log *slog.Logger, err error, id chat.RequestID, tenant *tenants.Tenant) problem {
 	known := explain(err)
 	if known == nil && tenant != nil {
 		known = explainChat(err, tenant)
@@ -122,7 +127,7 @@ func (s *Server) problemFor(err error, id chat.RequestID, tenant *tenants.Tenant
 			"Sluice cannot reach its database, and does not serve what it cannot account for. Try again shortly.").retryAfter(2 * time.Second)
 	}
 	if known == nil {
-		s.Log.Error("a request failed unexpectedly", "request_id", id, "error", err)
+		log.Error("a request failed unexpectedly", "request_id", id, "error", err)
 		known = serverError(fiber.StatusInternalServerError, sourceGateway, "internal_error", "Something went wrong in Sluice. Its log has the cause, under this request id.")
 	}
 	p := *known
@@ -151,6 +156,9 @@ func explain(err error) *problem {
 		return invalidValue(invalid.Name, invalid.Error()+".")
 	}
 	if p := explainPeople(err); p != nil {
+		return p
+	}
+	if p := explainConversation(err); p != nil {
 		return p
 	}
 	if httpErr, ok := errors.AsType[*fiber.Error](err); ok {

@@ -19,6 +19,7 @@ import (
 
 	"sluice/chat"
 	"sluice/chat/alerts"
+	"sluice/chat/conversations"
 	"sluice/tenants"
 	"sluice/tenants/erasure"
 	"sluice/tenants/people"
@@ -37,6 +38,8 @@ type Config struct {
 
 	Eraser *erasure.Eraser
 
+	// Conversations must be closed after the Server is shut down.
+	Conversations *conversations.Service
 	// Web holds the built web app.
 	Web fs.FS
 	// Metrics serves /metrics to the operator, and to whoever has MetricsToken.

@@ -35,6 +35,9 @@ func (r *run) attempt(ctx context.Context, t target, permit *pacing.Permit) (res
 		r.progress.LoweredOutputCap = limit.tokens
 	}
 	r.sink.Update(r.progress)
+	if r.Watcher != nil {
+		r.Watcher.Calling(t.model.Name)
+	}
 
 	a := &attempt{run: r, target: t, permit: permit}
 	r.report.attempting(t, limit, began)

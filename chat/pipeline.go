@@ -36,6 +36,13 @@ type Request struct {
 	ID        RequestID
 	Principal *tenants.Principal
 	Body      *completions.Request
+	// Watcher may be nil.
+	Watcher Watcher
+	// KeepLast is how many of the last messages make no sense without each other, and so are never trimmed.
+	KeepLast int
+	// Spare marks a request that nobody asked for. It gets one attempt, and only on room that is left over:
+	// it waits in no line, takes nobody's last stream slot, and is not counted if it is refused.
+	Spare bool
 }
 
 // Sink is the caller's side of a request.
@@ -122,7 +129,7 @@ func (r *run) admit(ctx context.Context) (err error) {
 		PromptTokens: prompt, Choices: r.Body.Choices, OutputCap: outputCap, MinOutputCap: min(outputCap, model.LeastOutputCap()),
 		ExpectedTokens: prompt + r.likelyOutput(outputCap),
 		PromptCost:     model.Price.Cost(completions.Usage{Prompt: prompt}), PromptReserve: model.Price.Ceiling(prompt, 0),
-		MaxWait: time.Until(r.deadline), Bytes: r.Body.Bytes,
+		MaxWait: time.Until(r.deadline), Bytes: r.Body.Bytes, Spare: r.Spare, InLine: r.inLine(TenantLine),
 	}
 	if model.Price != nil {
 		admission.Priced, admission.OutputRate = true, model.Price.Output
@@ -157,8 +164,14 @@ func (r *run) finish(ctx context.Context, err error) {
 			Cost: report.Cost, AbandonedCost: report.AbandonedCost, Sent: report.sent, Evidence: evidence,
 			Reason: report.Reason, FirstToken: time.Duration(*cmp.Or(report.FirstToken, new(Millis))),
 		})
-	} else if turnedAway(err) {
+	} else if turnedAway(err) && !r.Spare {
 		r.Ledger.CountRefusal(r.Principal.Tenant.ID, report.Caller, report.RequestedModel, report.Reason)
+	}
+	if r.Watcher != nil {
+		r.Watcher.Concluded(report)
+	}
+	if r.Spare && r.ticket == nil {
+		return
 	}
 	report.log(ctx, r.Log)
 	for _, observe := range r.Observers {

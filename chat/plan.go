@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sluice/chat/routing"
+	"sluice/internal/config"
 	"sluice/openapi"
 	"sluice/providers/completions"
 	"sluice/resilience"
@@ -26,6 +27,9 @@ func (r *run) plan() error {
 	if r.workflow, known = r.table.Policy.Workflows[r.Principal.Workflow]; !known {
 		// The default workflow is no substitute: the missing one may have been high-risk.
 		return &UnknownWorkflowError{Workflow: r.Principal.Workflow}
+	}
+	if r.Spare {
+		r.workflow.Priority, r.workflow.Deadline, r.workflow.Backoff.MaxAttemptsTotal = config.PriorityBatch, 0, new(1)
 	}
 	r.deadline = r.report.Began.Add(r.workflow.Deadline)
 
@@ -108,7 +112,11 @@ func (r *run) fitTo(model *routing.Model, contextTokens int) (resilience.Fit, er
 	if r.Principal.OnOverflow == openapi.OverflowRefuse {
 		fitter = resilience.KeepWhole
 	}
-	fit, err := fitter(r.Body.Prompt(model.Rules), budget)
+	prompt := r.Body.Prompt(model.Rules)
+	if r.KeepLast > 0 {
+		prompt = resilience.AsOneTurn(prompt, r.KeepLast)
+	}
+	fit, err := fitter(prompt, budget)
 	if err != nil {
 		return fit, &PromptError{TooLongError: err.(*resilience.TooLongError), Limit: limit} //nolint:errorlint // it has no other error
 	}

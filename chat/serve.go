@@ -34,6 +34,14 @@ func (r *run) serve(ctx context.Context) ([]byte, error) {
 		if decision.Action == resilience.Retry && result.Failure.Class.IsOutage() {
 			chosen.Route.Retries.Spend(r.Principal.Tenant.ID)
 		}
+		if r.Watcher != nil && decision.Action != resilience.FallBack {
+			// A wait that the provider named is served on the route, which it has closed.
+			wait := decision.Delay
+			if next.Route == chosen.Route {
+				wait = max(wait, result.Failure.Closure())
+			}
+			r.Watcher.Retrying(len(r.report.Attempts)+1, Reason(&ProviderError{Failure: result.Failure}), wait)
+		}
 		select {
 		case <-time.After(decision.Delay):
 		case <-ctx.Done():
@@ -55,6 +63,7 @@ func (r *run) acquire(ctx context.Context, intended target) (target, *pacing.Per
 			}
 		}
 		demand := r.demand(t.model)
+		demand.InLine = r.inLine(ProviderLine)
 		// The forecast can be wrong. With somewhere else to go, a request looks again after a short wait.
 		hasElsewhere := len(t.model.Routes) > 1 || len(r.chain) > 1 || !r.judged && len(t.model.Fallbacks) > 0
 		if soon := time.Now().Add(resilience.ShortWait); hasElsewhere && !patient && r.startsSoon(t) && soon.Before(r.deadline) {

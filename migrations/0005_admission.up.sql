@@ -16,7 +16,8 @@ CREATE TYPE admission AS (
     output_rate     bigint, -- trillionths of a dollar a token; NULL for a model with no price
     paced_tokens    bigint,
     waited_ns       bigint,
-    patience_ns     bigint
+    patience_ns     bigint,
+    spare           boolean -- it must leave room for one more request
 );
 
 -- How many output tokens a budget pays for after the prompt; unit is thousandths a token. NULL if there is no budget.
@@ -53,7 +54,7 @@ DECLARE
     money_left  bigint := least(l.daily_usd - m.day_cost, l.monthly_usd - m.month_cost) - m.reserved_cost;
     affordable  bigint := least(affordable_output(tokens_left, a.prompt_tokens, a.choices * 1000),
         affordable_output(money_left, a.prompt_reserve, a.choices * a.output_rate));
-    requests_wait bigint := bucket_after(m.requests_full_at, now_ns, 1, l.requests_per_minute) - now_ns - 60000000000;
+    requests_wait bigint := bucket_after(m.requests_full_at, now_ns, 1 + a.spare::int, l.requests_per_minute) - now_ns - 60000000000;
     tokens_wait bigint := bucket_after(m.tokens_full_at, now_ns, a.paced_tokens, l.tokens_per_minute) - now_ns - 60000000000;
     by_budget verdict;
 BEGIN
@@ -74,7 +75,7 @@ BEGIN
         RETURN CASE WHEN requests_wait >= tokens_wait
             THEN ROW('wait', 'requests_per_minute', l.requests_per_minute, requests_wait, NULL, NULL, NULL)::verdict
             ELSE ROW('wait', 'tokens_per_minute', l.tokens_per_minute, tokens_wait, NULL, NULL, NULL)::verdict END;
-    ELSIF m.open_streams >= l.concurrent_streams THEN
+    ELSIF m.open_streams + a.spare::int >= l.concurrent_streams THEN
         RETURN ROW('wait', 'concurrent_streams', l.concurrent_streams, 0, NULL, NULL, NULL)::verdict;
     END IF;
     RETURN coalesce(by_budget, ROW('admitted', '', 0, 0, affordable, NULL, NULL)::verdict);

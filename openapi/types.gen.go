@@ -70,6 +70,96 @@ func (e AlertKind) Valid() bool {
 	}
 }
 
+// Defines values for CallingEventType.
+const (
+	CallingEventTypeCalling CallingEventType = "calling"
+)
+
+// Valid indicates whether the value is a known member of the CallingEventType enum.
+func (e CallingEventType) Valid() bool {
+	switch e {
+	case CallingEventTypeCalling:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for DeltaEventType.
+const (
+	DeltaEventTypeDelta DeltaEventType = "delta"
+)
+
+// Valid indicates whether the value is a known member of the DeltaEventType enum.
+func (e DeltaEventType) Valid() bool {
+	switch e {
+	case DeltaEventTypeDelta:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for DoneEventType.
+const (
+	DoneEventTypeDone DoneEventType = "done"
+)
+
+// Valid indicates whether the value is a known member of the DoneEventType enum.
+func (e DoneEventType) Valid() bool {
+	switch e {
+	case DoneEventTypeDone:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ErrorEventType.
+const (
+	ErrorEventTypeError ErrorEventType = "error"
+)
+
+// Valid indicates whether the value is a known member of the ErrorEventType enum.
+func (e ErrorEventType) Valid() bool {
+	switch e {
+	case ErrorEventTypeError:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for FallbackEventType.
+const (
+	FallbackEventTypeFallback FallbackEventType = "fallback"
+)
+
+// Valid indicates whether the value is a known member of the FallbackEventType enum.
+func (e FallbackEventType) Valid() bool {
+	switch e {
+	case FallbackEventTypeFallback:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for HeartbeatEventType.
+const (
+	HeartbeatEventTypeHeartbeat HeartbeatEventType = "heartbeat"
+)
+
+// Valid indicates whether the value is a known member of the HeartbeatEventType enum.
+func (e HeartbeatEventType) Valid() bool {
+	switch e {
+	case HeartbeatEventTypeHeartbeat:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for KeyStatus.
 const (
 	KeyStatusActive    KeyStatus = "active"
@@ -136,6 +226,54 @@ const (
 func (e ListObject) Valid() bool {
 	switch e {
 	case ListObjectList:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for MessageRole.
+const (
+	MessageRoleAssistant MessageRole = "assistant"
+	MessageRoleUser      MessageRole = "user"
+)
+
+// Valid indicates whether the value is a known member of the MessageRole enum.
+func (e MessageRole) Valid() bool {
+	switch e {
+	case MessageRoleAssistant:
+		return true
+	case MessageRoleUser:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for MessageStatus.
+const (
+	MessageStatusComplete    MessageStatus = "complete"
+	MessageStatusFailed      MessageStatus = "failed"
+	MessageStatusInterrupted MessageStatus = "interrupted"
+	MessageStatusRefused     MessageStatus = "refused"
+	MessageStatusRunning     MessageStatus = "running"
+	MessageStatusStopped     MessageStatus = "stopped"
+)
+
+// Valid indicates whether the value is a known member of the MessageStatus enum.
+func (e MessageStatus) Valid() bool {
+	switch e {
+	case MessageStatusComplete:
+		return true
+	case MessageStatusFailed:
+		return true
+	case MessageStatusInterrupted:
+		return true
+	case MessageStatusRefused:
+		return true
+	case MessageStatusRunning:
+		return true
+	case MessageStatusStopped:
 		return true
 	default:
 		return false
@@ -226,6 +364,69 @@ func (e Overflow) Valid() bool {
 	}
 }
 
+// Defines values for QueuedEventLine.
+const (
+	QueuedEventLineProvider QueuedEventLine = "provider"
+	QueuedEventLineTenant   QueuedEventLine = "tenant"
+)
+
+// Valid indicates whether the value is a known member of the QueuedEventLine enum.
+func (e QueuedEventLine) Valid() bool {
+	switch e {
+	case QueuedEventLineProvider:
+		return true
+	case QueuedEventLineTenant:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for QueuedEventType.
+const (
+	QueuedEventTypeQueued QueuedEventType = "queued"
+)
+
+// Valid indicates whether the value is a known member of the QueuedEventType enum.
+func (e QueuedEventType) Valid() bool {
+	switch e {
+	case QueuedEventTypeQueued:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ReasoningEventType.
+const (
+	ReasoningEventTypeReasoning ReasoningEventType = "reasoning"
+)
+
+// Valid indicates whether the value is a known member of the ReasoningEventType enum.
+func (e ReasoningEventType) Valid() bool {
+	switch e {
+	case ReasoningEventTypeReasoning:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for RetryingEventType.
+const (
+	RetryingEventTypeRetrying RetryingEventType = "retrying"
+)
+
+// Valid indicates whether the value is a known member of the RetryingEventType enum.
+func (e RetryingEventType) Valid() bool {
+	switch e {
+	case RetryingEventTypeRetrying:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Role.
 const (
 	RoleMember           Role = "member"
@@ -262,6 +463,36 @@ func (e SignInMethod) Valid() bool {
 	case SignInMethodPassword:
 		return true
 	case SignInMethodSingleSignOn:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for StartedEventType.
+const (
+	StartedEventTypeStarted StartedEventType = "started"
+)
+
+// Valid indicates whether the value is a known member of the StartedEventType enum.
+func (e StartedEventType) Valid() bool {
+	switch e {
+	case StartedEventTypeStarted:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for TrimmedEventType.
+const (
+	TrimmedEventTypeTrimmed TrimmedEventType = "trimmed"
+)
+
+// Valid indicates whether the value is a known member of the TrimmedEventType enum.
+func (e TrimmedEventType) Valid() bool {
+	switch e {
+	case TrimmedEventTypeTrimmed:
 		return true
 	default:
 		return false
@@ -319,6 +550,24 @@ func (e UsagePeriod) Valid() bool {
 	}
 }
 
+// Defines values for ExportConversationParamsFormat.
+const (
+	ExportConversationParamsFormatJSON     ExportConversationParamsFormat = "json"
+	ExportConversationParamsFormatMarkdown ExportConversationParamsFormat = "markdown"
+)
+
+// Valid indicates whether the value is a known member of the ExportConversationParamsFormat enum.
+func (e ExportConversationParamsFormat) Valid() bool {
+	switch e {
+	case ExportConversationParamsFormatJSON:
+		return true
+	case ExportConversationParamsFormatMarkdown:
+		return true
+	default:
+		return false
+	}
+}
+
 // Acceptance defines model for Acceptance.
 type Acceptance struct {
 	Name     string `json:"name,omitempty"`
@@ -359,6 +608,36 @@ type AlertList struct {
 	Object ListObject `json:"object"`
 }
 
+// AnswerEvent defines model for AnswerEvent.
+type AnswerEvent = any
+
+// AnswerOptions defines model for AnswerOptions.
+type AnswerOptions struct {
+	// Model Changes the conversation's model first.
+	Model *string `json:"model,omitempty"`
+}
+
+// AnswerUsage What the request that `request_id` names was charged.
+type AnswerUsage struct {
+	CachedTokens     int `json:"cached_tokens"`
+	CompletionTokens int `json:"completion_tokens"`
+
+	// CostUSD US dollars, to a billionth.
+	CostUSD         Money `json:"cost_usd"`
+	Estimated       bool  `json:"estimated"`
+	PromptTokens    int   `json:"prompt_tokens"`
+	ReasoningTokens int   `json:"reasoning_tokens"`
+}
+
+// Attachment defines model for Attachment.
+type Attachment struct {
+	Bytes     int                `json:"bytes"`
+	Height    int                `json:"height"`
+	ID        openapi_types.UUID `json:"id"`
+	MediaType string             `json:"media_type"`
+	Width     int                `json:"width"`
+}
+
 // AuditEntry defines model for AuditEntry.
 type AuditEntry struct {
 	Action    string              `json:"action"`
@@ -388,10 +667,64 @@ type AuditPage struct {
 	Object     ListObject   `json:"object"`
 }
 
+// CallingEvent The wait that `queued` or `retrying` told of is over, and the model has been asked.
+type CallingEvent struct {
+	Model string           `json:"model"`
+	Type  CallingEventType `json:"type"`
+}
+
+// CallingEventType defines model for CallingEvent.Type.
+type CallingEventType string
+
 // Cancellation defines model for Cancellation.
 type Cancellation struct {
 	// Cancelled How many requests were running.
 	Cancelled int `json:"cancelled"`
+}
+
+// Conversation defines model for Conversation.
+type Conversation struct {
+	// ActiveAt When its last answer began.
+	ActiveAt        time.Time           `json:"active_at"`
+	CreatedAt       time.Time           `json:"created_at"`
+	ID              openapi_types.UUID  `json:"id"`
+	Model           string              `json:"model"`
+	Pinned          bool                `json:"pinned"`
+	RunningAnswerID *openapi_types.UUID `json:"running_answer_id"`
+
+	// Snippet Where a search found its text. It is absent if only the title has it.
+	Snippet      *Snippet `json:"snippet,omitempty"`
+	SystemPrompt string   `json:"system_prompt"`
+
+	// Title Empty until the first message, unless one was given.
+	Title string `json:"title"`
+
+	// TitlePending A model is writing a title. Read the conversation again in a second; this lasts at most 20.
+	TitlePending bool `json:"title_pending"`
+}
+
+// ConversationChanges What is absent stays as it is.
+type ConversationChanges struct {
+	Model        *string `json:"model,omitempty"`
+	Pinned       *bool   `json:"pinned,omitempty"`
+	SystemPrompt *string `json:"system_prompt,omitempty"`
+	Title        *string `json:"title,omitempty"`
+
+	// ViewMessageID View the branch that has this message, and below it the newest versions.
+	ViewMessageID *openapi_types.UUID `json:"view_message_id,omitempty"`
+}
+
+// ConversationExport defines model for ConversationExport.
+type ConversationExport struct {
+	Conversation Conversation `json:"conversation"`
+	Messages     []Message    `json:"messages"`
+}
+
+// ConversationPage defines model for ConversationPage.
+type ConversationPage struct {
+	Data       []Conversation `json:"data"`
+	NextCursor *string        `json:"next_cursor"`
+	Object     ListObject     `json:"object"`
 }
 
 // Credentials defines model for Credentials.
@@ -400,8 +733,49 @@ type Credentials struct {
 	Password string `json:"password"`
 }
 
+// DeltaEvent More of the answer.
+type DeltaEvent struct {
+	Text string         `json:"text"`
+	Type DeltaEventType `json:"type"`
+}
+
+// DeltaEventType defines model for DeltaEvent.Type.
+type DeltaEventType string
+
+// DoneEvent The last event of an answer that is `complete` or `stopped`. `message` replaces whatever the client has put together.
+type DoneEvent struct {
+	// Message A user's message is always followed by an answer. The optional members are an answer's.
+	Message Message       `json:"message"`
+	Type    DoneEventType `json:"type"`
+}
+
+// DoneEventType defines model for DoneEvent.Type.
+type DoneEventType string
+
+// ErrorEvent The last event of any other answer. `message` replaces whatever the client has put together.
+type ErrorEvent struct {
+	Error Problem `json:"error"`
+
+	// Message A user's message is always followed by an answer. The optional members are an answer's.
+	Message Message        `json:"message"`
+	Type    ErrorEventType `json:"type"`
+}
+
+// ErrorEventType defines model for ErrorEvent.Type.
+type ErrorEventType string
+
 // ExpectedVersion The `version` that was read. If it has changed since, the answer is 409 and nothing is changed.
 type ExpectedVersion = int64
+
+// FallbackEvent Another model takes over.
+type FallbackEvent struct {
+	From string            `json:"from"`
+	To   string            `json:"to"`
+	Type FallbackEventType `json:"type"`
+}
+
+// FallbackEventType defines model for FallbackEvent.Type.
+type FallbackEventType string
 
 // FallbackVerdict defines model for FallbackVerdict.
 type FallbackVerdict struct {
@@ -415,6 +789,14 @@ type FirstRun struct {
 	Key    IssuedKey `json:"key"`
 	Tenant Tenant    `json:"tenant"`
 }
+
+// HeartbeatEvent Sent after 10 seconds of silence. It has no id.
+type HeartbeatEvent struct {
+	Type HeartbeatEventType `json:"type"`
+}
+
+// HeartbeatEventType defines model for HeartbeatEvent.Type.
+type HeartbeatEventType string
 
 // Invitation defines model for Invitation.
 type Invitation struct {
@@ -542,6 +924,61 @@ type LinkToken struct {
 // ListObject defines model for ListObject.
 type ListObject string
 
+// Message A user's message is always followed by an answer. The optional members are an answer's.
+type Message struct {
+	Attachments []Attachment `json:"attachments"`
+
+	// CanContinue It has text, and was stopped, interrupted or cut at its length limit.
+	CanContinue bool `json:"can_continue,omitempty"`
+
+	// Content While an answer runs, its text so far.
+	Content   string    `json:"content"`
+	CreatedAt time.Time `json:"created_at"`
+	Error     *Problem  `json:"error,omitempty"`
+
+	// FinishReason The model's, for a complete answer: `stop`, `length` or `content_filter`.
+	FinishReason string `json:"finish_reason,omitempty"`
+
+	// FinishedAt The error's `retry_after_ms` counts from here.
+	FinishedAt *time.Time         `json:"finished_at,omitempty"`
+	ID         openapi_types.UUID `json:"id"`
+
+	// Model The model that was asked for.
+	Model     string              `json:"model,omitempty"`
+	ParentID  *openapi_types.UUID `json:"parent_id"`
+	Reasoning string              `json:"reasoning,omitempty"`
+	RequestID string              `json:"request_id,omitempty"`
+	Role      MessageRole         `json:"role"`
+
+	// ServedModel The model that answered.
+	ServedModel string `json:"served_model,omitempty"`
+
+	// Status `refused` was not admitted, and cost nothing. `failed` got no output from the provider. `interrupted` was cut off, and keeps its text.
+	// Those three have an `error`. A user's message is `complete`.
+	Status  MessageStatus `json:"status"`
+	Trimmed *Trimming     `json:"trimmed,omitempty"`
+
+	// Usage What the request that `request_id` names was charged.
+	Usage *AnswerUsage `json:"usage,omitempty"`
+
+	// Versions This message and its edits or regenerations, oldest first.
+	Versions []openapi_types.UUID `json:"versions"`
+}
+
+// MessageRole defines model for Message.Role.
+type MessageRole string
+
+// MessagePage defines model for MessagePage.
+type MessagePage struct {
+	Data       []Message  `json:"data"`
+	NextCursor *string    `json:"next_cursor"`
+	Object     ListObject `json:"object"`
+}
+
+// MessageStatus `refused` was not admitted, and cost nothing. `failed` got no output from the provider. `interrupted` was cut off, and keeps its text.
+// Those three have an `error`. A user's message is `complete`.
+type MessageStatus string
+
 // Meter Figures are in the limit's own unit, which is streams, requests, tokens or dollars.
 type Meter struct {
 	Allowed   json.Number `json:"allowed"`
@@ -566,6 +1003,15 @@ type Model struct {
 	ID            string `json:"id"`
 	Object        string `json:"object"`
 	OwnedBy       string `json:"owned_by"`
+
+	// Price For a million tokens. It is absent if the model has no known price.
+	Price *ModelPrice `json:"price,omitempty"`
+
+	// Reasoning It may think before it answers.
+	Reasoning bool `json:"reasoning"`
+
+	// Vision It takes images.
+	Vision bool `json:"vision"`
 }
 
 // ModelList defines model for ModelList.
@@ -574,8 +1020,26 @@ type ModelList struct {
 	Object ListObject `json:"object"`
 }
 
+// ModelPrice For a million tokens. It is absent if the model has no known price.
+type ModelPrice struct {
+	// Input US dollars, to a billionth.
+	Input Money `json:"input"`
+
+	// Output US dollars, to a billionth.
+	Output Money `json:"output"`
+}
+
 // Money US dollars, to a billionth.
 type Money = money.Amount
+
+// NewConversation defines model for NewConversation.
+type NewConversation struct {
+	// ID Choose one to make the call safe to repeat: if the caller has that conversation, it is returned as it is.
+	ID           *openapi_types.UUID `json:"id,omitempty"`
+	Model        string              `json:"model"`
+	SystemPrompt string              `json:"system_prompt,omitempty"`
+	Title        *string             `json:"title,omitempty"`
+}
 
 // NewInvitation The default role is `member`.
 type NewInvitation struct {
@@ -596,6 +1060,24 @@ type NewKey struct {
 
 	// Workflow One of the policy's workflows. The default is `default`.
 	Workflow string `json:"workflow,omitempty"`
+}
+
+// NewMessage defines model for NewMessage.
+type NewMessage struct {
+	// AttachmentIds Up to 16 MiB in all.
+	AttachmentIds []openapi_types.UUID `json:"attachment_ids,omitempty"`
+
+	// Content It may be empty if there are attachments. The whole body may be 2 MiB.
+	Content string `json:"content"`
+
+	// EditOf In place of `parent_id`: the user's message of which this is a new version.
+	EditOf *openapi_types.UUID `json:"edit_of,omitempty"`
+
+	// Model Changes the conversation's model first.
+	Model *string `json:"model,omitempty"`
+
+	// ParentID The answer that this follows. The default is the end of the viewed branch.
+	ParentID *openapi_types.UUID `json:"parent_id,omitempty"`
 }
 
 // NewOverride defines model for NewOverride.
@@ -769,6 +1251,21 @@ type ProblemBody struct {
 	Error Problem `json:"error"`
 }
 
+// QueuedEvent The request waits in a line. It is sent again when the position changes.
+type QueuedEvent struct {
+	Line QueuedEventLine `json:"line"`
+
+	// Position 1 is next.
+	Position int             `json:"position"`
+	Type     QueuedEventType `json:"type"`
+}
+
+// QueuedEventLine defines model for QueuedEvent.Line.
+type QueuedEventLine string
+
+// QueuedEventType defines model for QueuedEvent.Type.
+type QueuedEventType string
+
 // Quota defines model for Quota.
 type Quota struct {
 	// LimitSources Where each of the limits in force comes from.
@@ -780,6 +1277,15 @@ type Quota struct {
 	// Meters One for each stream limit, rate and budget that applies. A request has to fit them all.
 	Meters []Meter `json:"meters"`
 }
+
+// ReasoningEvent More of the model's reasoning.
+type ReasoningEvent struct {
+	Text string             `json:"text"`
+	Type ReasoningEventType `json:"type"`
+}
+
+// ReasoningEventType defines model for ReasoningEvent.Type.
+type ReasoningEventType string
 
 // RequestAttempt One call to a provider. Only operators get `route`, `decision_reason` and what the provider said: its status, error and limits.
 type RequestAttempt struct {
@@ -868,6 +1374,21 @@ type ResetRequest struct {
 	Email string `json:"email"`
 }
 
+// RetryingEvent An attempt failed, and there will be another.
+type RetryingEvent struct {
+	// Attempt The number of the next attempt.
+	Attempt int `json:"attempt"`
+
+	// Reason As in an error, such as `provider_overloaded`.
+	Reason  string            `json:"reason"`
+	RetryAt time.Time         `json:"retry_at"`
+	Type    RetryingEventType `json:"type"`
+	WaitMS  int64             `json:"wait_ms"`
+}
+
+// RetryingEventType defines model for RetryingEvent.Type.
+type RetryingEventType string
+
 // Role defines model for Role.
 type Role string
 
@@ -899,6 +1420,29 @@ type Setup struct {
 
 // SignInMethod defines model for SignInMethod.
 type SignInMethod string
+
+// Snippet Where a search found its text. It is absent if only the title has it.
+type Snippet struct {
+	After     string             `json:"after"`
+	Before    string             `json:"before"`
+	Match     string             `json:"match"`
+	MessageID openapi_types.UUID `json:"message_id"`
+}
+
+// StartedEvent The first event. `message` is the answer as it began, so its text is empty unless it continues another.
+type StartedEvent struct {
+	Conversation Conversation `json:"conversation"`
+
+	// Message A user's message is always followed by an answer. The optional members are an answer's.
+	Message Message          `json:"message"`
+	Type    StartedEventType `json:"type"`
+
+	// UserMessage A user's message is always followed by an answer. The optional members are an answer's.
+	UserMessage Message `json:"user_message"`
+}
+
+// StartedEventType defines model for StartedEvent.Type.
+type StartedEventType string
 
 // Tenant defines model for Tenant.
 type Tenant struct {
@@ -966,6 +1510,23 @@ type TenantUsage struct {
 	// ReservedUSD US dollars, to a billionth.
 	ReservedUSD Money     `json:"reserved_usd"`
 	Since       time.Time `json:"since"`
+}
+
+// TrimmedEvent Earlier messages were left out of the prompt.
+type TrimmedEvent struct {
+	Trimmed Trimming         `json:"trimmed"`
+	Type    TrimmedEventType `json:"type"`
+}
+
+// TrimmedEventType defines model for TrimmedEvent.Type.
+type TrimmedEventType string
+
+// Trimming defines model for Trimming.
+type Trimming struct {
+	FirstKeptID openapi_types.UUID `json:"first_kept_id"`
+
+	// Messages How many were left out.
+	Messages int `json:"messages"`
 }
 
 // UsageDimension defines model for UsageDimension.
@@ -1068,6 +1629,9 @@ type Visitor struct {
 // ID defines model for ID.
 type ID = openapi_types.UUID
 
+// IdempotencyKey defines model for IdempotencyKey.
+type IdempotencyKey = string
+
 // KeyFilter defines model for KeyFilter.
 type KeyFilter = openapi_types.UUID
 
@@ -1076,6 +1640,9 @@ type LogFrom = string
 
 // LogTo defines model for LogTo.
 type LogTo = string
+
+// MessageID defines model for MessageID.
+type MessageID = openapi_types.UUID
 
 // ModelFilter defines model for ModelFilter.
 type ModelFilter = string
@@ -1304,6 +1871,56 @@ type GetUsageCSVParams struct {
 // CompleteChatAsPersonJSONBody defines body for CompleteChatAsPerson for application/json ContentType.
 type CompleteChatAsPersonJSONBody = map[string]any
 
+// ListConversationsParams defines parameters for ListConversations.
+type ListConversationsParams struct {
+	// Q Text to find in a title or a message, in any case and in any part of a word.
+	Q     *string `form:"q,omitempty" json:"q,omitempty"`
+	Limit *int    `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The last page's `next_cursor`.
+	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ExportConversationParams defines parameters for ExportConversation.
+type ExportConversationParams struct {
+	Format *ExportConversationParamsFormat `form:"format,omitempty" json:"format,omitempty"`
+}
+
+// ExportConversationParamsFormat defines parameters for ExportConversation.
+type ExportConversationParamsFormat string
+
+// ListMessagesParams defines parameters for ListMessages.
+type ListMessagesParams struct {
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The last page's `next_cursor`.
+	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// SendMessageParams defines parameters for SendMessage.
+type SendMessageParams struct {
+	// IdempotencyKey A repeat with the same key replays the first answer's events. With another request, it is 422 `idempotency_key_reused`.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
+// ContinueAnswerParams defines parameters for ContinueAnswer.
+type ContinueAnswerParams struct {
+	// IdempotencyKey A repeat with the same key replays the first answer's events. With another request, it is 422 `idempotency_key_reused`.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
+// FollowAnswerParams defines parameters for FollowAnswer.
+type FollowAnswerParams struct {
+	// LastEventID Only what came after this event. Without it, the stream begins with `started`.
+	LastEventID *int `json:"Last-Event-ID,omitempty"`
+}
+
+// RegenerateAnswerParams defines parameters for RegenerateAnswer.
+type RegenerateAnswerParams struct {
+	// IdempotencyKey A repeat with the same key replays the first answer's events. With another request, it is 422 `idempotency_key_reused`.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
 // GetOwnUsageParams defines parameters for GetOwnUsage.
 type GetOwnUsageParams struct {
 	// From A date, or a whole UTC hour in RFC 3339. The default is the start of the range's last month.
@@ -1365,6 +1982,21 @@ type UpdatePersonJSONRequestBody = PersonChanges
 
 // CompleteChatAsPersonJSONRequestBody defines body for CompleteChatAsPerson for application/json ContentType.
 type CompleteChatAsPersonJSONRequestBody = CompleteChatAsPersonJSONBody
+
+// CreateConversationJSONRequestBody defines body for CreateConversation for application/json ContentType.
+type CreateConversationJSONRequestBody = NewConversation
+
+// UpdateConversationJSONRequestBody defines body for UpdateConversation for application/json ContentType.
+type UpdateConversationJSONRequestBody = ConversationChanges
+
+// SendMessageJSONRequestBody defines body for SendMessage for application/json ContentType.
+type SendMessageJSONRequestBody = NewMessage
+
+// ContinueAnswerJSONRequestBody defines body for ContinueAnswer for application/json ContentType.
+type ContinueAnswerJSONRequestBody = AnswerOptions
+
+// RegenerateAnswerJSONRequestBody defines body for RegenerateAnswer for application/json ContentType.
+type RegenerateAnswerJSONRequestBody = AnswerOptions
 
 // AcceptInvitationJSONRequestBody defines body for AcceptInvitation for application/json ContentType.
 type AcceptInvitationJSONRequestBody = Acceptance

@@ -44,6 +44,9 @@ func (m *Model) LeastOutputCap() int {
 	return 256
 }
 
+// TakesImages reports whether the model is known to have vision.
+func (m *Model) TakesImages() bool { return slices.Contains(m.Capabilities, resilience.Vision) }
+
 // Route is one model at one provider: the unit that providers rate-limit.
 type Route struct {
 	Name     string

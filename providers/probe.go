@@ -14,6 +14,8 @@ import (
 const (
 	// ProbePrompt is the whole of a probe's prompt.
 	ProbePrompt = "Reply with the word OK."
+	// TitlePrompt is the instruction in the other request that Sluice makes of its own accord.
+	TitlePrompt = "Write a title of two to six words for this conversation, in its language. Reply with the title alone."
 	// probeOutputCap is the least that every provider accepts.
 	probeOutputCap = 16
 )

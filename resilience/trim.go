@@ -87,6 +87,21 @@ func KeepWhole(prompt Prompt, budget int) (Fit, error) {
 	return Fit{Tokens: tokens}, nil
 }
 
+// AsOneTurn makes a prompt's last messages one turn, which [Trim] keeps whole.
+func AsOneTurn(prompt Prompt, last int) Prompt { return joinedTurn{prompt, prompt.Len() - last} }
+
+type joinedTurn struct {
+	Prompt
+	start int
+}
+
+func (p joinedTurn) Role(message int) Role {
+	if message > p.start {
+		return Assistant
+	}
+	return p.Prompt.Role(message)
+}
+
 // turnStart finds the start of the turn that ends before message end. A user message between
 // a tool call and its result starts no turn, since providers refuse either half alone.
 func turnStart(prompt Prompt, end int) int {

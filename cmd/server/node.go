@@ -17,6 +17,7 @@ import (
 	"sluice/api"
 	"sluice/chat"
 	"sluice/chat/alerts"
+	"sluice/chat/conversations"
 	"sluice/chat/routing"
 	"sluice/internal/config"
 	"sluice/internal/mail"
@@ -108,6 +109,8 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 		n.reports.Run(ctx, n.log, n.settings.RequestRetention, n.settings.upkeepInterval)
 	})
 	pipeline := &chat.Pipeline{Router: n.router, Ledger: n.ledger, Log: n.log}
+	chats := conversations.Open(conversations.Config{Database: n.pool, Pipeline: pipeline, Log: n.log, Explain: api.Explainer(n.log)}, bus)
+	n.stops = append(n.stops, withTimeout(settleTimeout, chats.Close))
 
 	n.background(bus.Run)
 	n.background(func(ctx context.Context) { n.router.Gossip(ctx, bus) })
@@ -115,7 +118,7 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 	n.background(func(ctx context.Context) {
 		watchFile(ctx, policyPath, policyText, reload, func() { n.reloadPolicy(ctx, policyPath) })
 	})
-	config := api.Config{Pipeline: pipeline, People: n.people, Reports: n.reports}
+	config := api.Config{Pipeline: pipeline, Conversations: chats, People: n.people, Reports: n.reports}
 	config.Eraser = &erasure.Eraser{Tenants: n.tenants, Ledger: n.ledger, Reports: n.reports}
 	n.background(func(ctx context.Context) { config.Eraser.Run(ctx, n.log) })
 	if err := n.observe(ctx, &config); err != nil {

@@ -118,10 +118,10 @@ func held() (step simulator.Step, release func()) {
 	return simulator.Step{After: 1, Resume: resume}, func() { close(resume) }
 }
 
-// callsTo returns the calls that callers caused, without Sluice's own probes.
+// callsTo returns the calls that callers caused, without Sluice's own probes and requests for titles.
 func (s *site) callsTo(model string) (calls []simulator.Call) {
 	for _, call := range s.sim.Calls(model) {
-		if !strings.Contains(string(call.Body), providers.ProbePrompt) {
+		if !strings.Contains(string(call.Body), providers.ProbePrompt) && !strings.Contains(string(call.Body), providers.TitlePrompt) {
 			calls = append(calls, call)
 		}
 	}

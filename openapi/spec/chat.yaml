@@ -33,7 +33,7 @@ components:
     Model:
       type: object
       description: OpenAI's model object, with members of our own.
-      required: [id, object, created, owned_by]
+      required: [id, object, created, owned_by, vision, reasoning]
       properties:
         id: {type: string}
         object: {type: string}
@@ -41,3 +41,13 @@ components:
         owned_by: {type: string}
         description: {type: string, x-go-type-skip-optional-pointer: true}
         context_tokens: {type: integer, x-go-type-skip-optional-pointer: true}
+        vision: {type: boolean, description: It takes images.}
+        reasoning: {type: boolean, description: It may think before it answers.}
+        price: {$ref: "#/components/schemas/ModelPrice"}
+    ModelPrice:
+      type: object
+      description: For a million tokens. It is absent if the model has no known price.
+      required: [input, output]
+      properties:
+        input: {$ref: "#/components/schemas/Money"}
+        output: {$ref: "#/components/schemas/Money"}

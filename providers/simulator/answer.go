@@ -14,6 +14,8 @@ import (
 
 	"github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
+
+	"sluice/providers/completions"
 )
 
 const greeting = "Hello from the Sluice simulator."
@@ -95,6 +97,9 @@ func (a *answer) tokens() (tokens []token) {
 	}
 	field, words := "content", a.step.words()
 	a.finish = openai.FinishReasonStop
+	if a.step.CountsImages && a.request.images() > 0 {
+		words = slices.Insert(words, 0, fmt.Sprintf("Images received: %d.\n\n", a.request.images()))
+	}
 	if a.request.tool != "" {
 		field, a.finish = toolArguments, openai.FinishReasonToolCalls
 	}
@@ -104,7 +109,11 @@ func (a *answer) tokens() (tokens []token) {
 	for _, word := range words {
 		tokens = append(tokens, token{field, word})
 	}
-	if limit := a.request.outputCap; limit > 0 && len(tokens) > limit {
+	limit := a.request.outputCap
+	if a.step.Fault == LengthLimit {
+		limit = completions.Tightest(limit, a.step.After)
+	}
+	if limit > 0 && len(tokens) > limit {
 		tokens, a.finish = tokens[:limit], openai.FinishReasonLength
 	}
 	return tokens

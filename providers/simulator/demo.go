@@ -2,7 +2,9 @@ package simulator
 
 import (
 	"cmp"
+	_ "embed"
 	"maps"
+	"strings"
 	"time"
 
 	"sluice/internal/config"
@@ -15,17 +17,22 @@ const demoText = "Hello! This answer comes from Sluice's built-in simulator, so 
 	"It still took the whole way: it held one of your tenant's stream slots, was counted against its token budget, and is recorded in Postgres.\n\n" +
 	"Pick one of the demo-* models to see how each kind of failure ends. To use a real model, restart with OPENAI_API_KEY set."
 
+//go:embed demo.md
+var demoMarkdown string
+
 type demo struct {
 	description   string
 	script        []Step
 	contextTokens int
 	fallbacks     []string
 	timeouts      config.Timeouts
+	limits        config.Limits
+	capabilities  []string
 }
 
 func demos() map[string]demo {
 	const patience = 2 * time.Second
-	healthy := Step{Text: demoText, Latency: 150 * time.Millisecond, Interval: 20 * time.Millisecond}
+	healthy := Step{Text: demoText, CountsImages: true, Latency: 150 * time.Millisecond, Interval: 20 * time.Millisecond}
 	with := func(change func(*Step)) []Step {
 		step := healthy
 		change(&step)
@@ -35,9 +42,21 @@ func demos() map[string]demo {
 		"demo":      {description: "Answers normally", script: []Step{healthy}},
 		"demo-slow": {description: "Takes its time, so that you can stop it", script: with(func(s *Step) { s.Interval = 400 * time.Millisecond })},
 		"demo-reasoning": {
-			description: "Thinks before it answers",
-			script:      with(func(s *Step) { s.Reasoning = "The question is unknown to me, so a greeting is the safest answer." }),
+			description: "Thinks before it answers", capabilities: []string{"tools", "structured_output", "vision", "reasoning"},
+			script: with(func(s *Step) { s.Reasoning = "The question is unknown to me, so a greeting is the safest answer." }),
 		},
+		"demo-markdown": {description: "Answers with a table, code and maths", script: with(func(s *Step) { s.Text = demoMarkdown })},
+		"demo-long": {
+			description: "Writes for a minute, so that you can reload or leave",
+			script:      with(func(s *Step) { s.Text = strings.Repeat(demoMarkdown+"\n", 18) }),
+		},
+		"demo-text-only": {description: "Takes no images", script: []Step{healthy}, capabilities: []string{"tools", "structured_output"}},
+		"demo-queue": {
+			description: "Serves one answer at a time, so a second chat waits in line",
+			script:      with(func(s *Step) { s.Interval = 200 * time.Millisecond }), limits: config.Limits{ConcurrentStreams: 1},
+		},
+		"demo-retry":         {description: "Is busy for a few seconds, and then answers", script: []Step{{Fault: RateLimit, RetryAfter: 4 * time.Second}, healthy}},
+		"demo-length":        {description: "Reaches its length limit, so that you can continue it", script: with(func(s *Step) { s.Fault, s.After = LengthLimit, 30 })},
 		"demo-small-context": {description: "Has room for about three turns, so earlier ones are left out", script: []Step{healthy}, contextTokens: 400},
 		"demo-flaky":         {description: "Fails once, and is retried before you notice", script: []Step{{Fault: ServerError}, healthy}},
 		"demo-fallback":      {description: "Is down, and another model answers", script: []Step{{Fault: Overloaded}}, fallbacks: []string{"demo"}},
@@ -65,12 +84,15 @@ func DemoModels() map[string]Model {
 func (s *Server) AddDemoTo(policy *config.Policy) {
 	models := map[string]config.Model{}
 	for name, d := range demos() {
+		if d.capabilities == nil {
+			d.capabilities = []string{"tools", "structured_output", "vision"}
+		}
 		models[name] = config.Model{
-			Route: config.Route{Provider: DemoProvider}, Description: d.description, Fallbacks: d.fallbacks,
+			Route: config.Route{Provider: DemoProvider, Limits: d.limits}, Description: d.description, Fallbacks: d.fallbacks,
 			ContextTokens: cmp.Or(d.contextTokens, 128_000),
 			// A made-up price, so that costs and money budgets can be tried.
 			Price:        &config.Price{Input: new(0.15), Output: new(0.60)},
-			Capabilities: []string{"tools", "structured_output", "vision"},
+			Capabilities: d.capabilities,
 			Timeouts:     d.timeouts,
 		}
 	}

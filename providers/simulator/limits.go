@@ -53,13 +53,15 @@ func (m *model) admit(r request, header http.Header, now time.Time) (Step, *refu
 		return Step{}, &refused
 	}
 
-	step := m.nextStep()
+	step := m.nextStep(r)
 	tokens := r.promptTokens + cmp.Or(r.outputCap, step.Tokens, len(step.words()))
 	if refused := m.throttle(float64(tokens), header); refused != nil {
 		m.stats.Throttled++
 		return Step{}, refused
 	}
-	m.steps++
+	if r.title == "" {
+		m.steps++
+	}
 	m.requests.level--
 	m.tokens.level -= float64(tokens)
 	m.stats.Tokens += tokens
@@ -68,8 +70,10 @@ func (m *model) admit(r request, header http.Header, now time.Time) (Step, *refu
 	return step, nil
 }
 
-func (m *model) nextStep() Step {
+func (m *model) nextStep(r request) Step {
 	switch {
+	case r.title != "":
+		return *cmp.Or(m.Title, &Step{Text: r.title})
 	case len(m.Script) == 0:
 		return Step{}
 	case m.Loop:

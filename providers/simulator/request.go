@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"sluice/providers"
 )
 
 // request is what the simulator needs to know of a call.
@@ -19,6 +21,9 @@ type request struct {
 	wantsJSON    bool
 	// tool is the function to call, if the request offers one and has not just been given its result.
 	tool string
+	// title is set if that is what Sluice asks for.
+	title    string
+	messages gjson.Result
 	// problem is why a strict provider would refuse the messages.
 	problem string
 }
@@ -36,11 +41,27 @@ func readRequest(body gjson.Result) request {
 		promptTokens: (len(members["messages"].Raw) + len(members["tools"].Raw)) / bytesPerToken,
 		wantsJSON:    strings.HasPrefix(members["response_format"].Get("type").Str, "json"),
 	}
+	if r.messages = members["messages"]; !r.stream && r.messages.Get("0.content").Str == providers.TitlePrompt {
+		r.title = titleOf(r.messages.Get("1.content").Str)
+	}
 	var lastRole string
 	if lastRole, r.problem = checkMessages(members["messages"]); lastRole != "tool" && members["tool_choice"].Str != "none" {
 		r.tool = members["tools"].Get("0.function.name").Str
 	}
 	return r
+}
+
+func titleOf(conversation string) string {
+	question, _, _ := strings.Cut(strings.TrimPrefix(conversation, "User: "), "\n")
+	words := strings.Fields(cmp.Or(question, "an image"))
+	return "Demo: " + strings.TrimRight(strings.Join(words[:min(len(words), 5)], " "), ".,:;?!")
+}
+
+func (r request) images() (count int) {
+	for message := range r.messages.Values() {
+		count += len(message.Get(`content.#(type=="image_url")#`).Array())
+	}
+	return count
 }
 
 // checkMessages refuses what OpenAI does: a tool call or result without the other, and an empty assistant turn.

@@ -48,9 +48,11 @@ const (
 const (
 	NoDone  Fault = "no_done"
 	NoUsage Fault = "no_usage"
+	// LengthLimit finishes with the reason "length", after Step.After tokens.
+	LengthLimit Fault = "length_limit"
 )
 
-var otherFaults = []Fault{"", Silent, HangUp, Stall, Cut, Reset, ErrorFrame, NoDone, NoUsage}
+var otherFaults = []Fault{"", Silent, HangUp, Stall, Cut, Reset, ErrorFrame, NoDone, NoUsage, LengthLimit}
 
 // Step is how the simulator answers one call. The zero value is a healthy, instant answer.
 type Step struct {
@@ -65,6 +67,8 @@ type Step struct {
 	Text      string `yaml:"text"`
 	Tokens    int    `yaml:"tokens"`
 	Reasoning string `yaml:"reasoning"`
+	// CountsImages begins the answer by saying how many images the prompt has, if any.
+	CountsImages bool `yaml:"counts_images"`
 
 	// Latency comes before the response headers, Interval between tokens, and Pause once, after After tokens.
 	Latency  time.Duration `yaml:"latency"`
@@ -94,6 +98,8 @@ type Model struct {
 	Script []Step `yaml:"script"`
 	Loop   bool   `yaml:"loop"`
 	Limits Limits `yaml:"limits"`
+	// Title answers Sluice's requests for a title, which take no step of the script. By default it is the conversation's first words.
+	Title *Step `yaml:"title"`
 	// ContextTokens, unless 0, refuses a longer prompt. A token is four bytes of the messages' JSON.
 	ContextTokens int `yaml:"context_tokens"`
 }

@@ -117,3 +117,21 @@ func (q *lanes) ahead(d *Demand, cost amounts, size func(amounts) float64) (ahea
 	}
 	return ahead
 }
+
+// place estimates how many requests start before p, were they all of one size.
+func (q *lanes) place(p *Permit) int {
+	own := q.byKey[p.demand.lane()]
+	depth := slices.Index(own.waiting, p)
+	place, turns := depth, depth+1
+	for _, l := range q.active {
+		switch {
+		case l == own:
+			turns = depth
+		case l.batch == own.batch:
+			place += min(len(l.waiting), int(float64(turns)*l.weight/own.weight))
+		case own.batch:
+			place += len(l.waiting)
+		}
+	}
+	return place
+}

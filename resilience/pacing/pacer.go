@@ -17,6 +17,8 @@ const (
 	coldRampStep  = 100 * time.Millisecond
 )
 
+const reportPlaceEvery = 250 * time.Millisecond
+
 // Limits are what the policy file says of a route. Zero is unknown.
 type Limits struct {
 	ConcurrentStreams int
@@ -40,6 +42,8 @@ type Demand struct {
 	Bytes int
 	// Deadline is when it must have started.
 	Deadline time.Time
+	// InLine, if set, is told a few times a second how many requests are ahead of this one.
+	InLine func(ahead int)
 }
 
 func (d *Demand) lane() laneKey { return laneKey{d.Tenant, d.Batch} }
@@ -142,11 +146,23 @@ func (p *Pacer) Acquire(ctx context.Context, d *Demand) (*Permit, error) {
 	}
 	deadline := time.NewTimer(time.Until(d.Deadline))
 	defer deadline.Stop()
-	select {
-	case <-permit.done:
-		return permit.result()
-	case <-deadline.C:
-	case <-ctx.Done():
+	var reports <-chan time.Time
+	if d.InLine != nil {
+		reports = time.Tick(reportPlaceEvery)
+	}
+	for waiting := true; waiting; {
+		select {
+		case <-permit.done:
+			return permit.result()
+		case <-reports:
+			if ahead, queued := p.place(permit); queued {
+				d.InLine(ahead)
+			}
+		case <-deadline.C:
+			waiting = false
+		case <-ctx.Done():
+			waiting = false
+		}
 	}
 	p.update(func(now time.Time) {
 		switch {
@@ -158,6 +174,15 @@ func (p *Pacer) Acquire(ctx context.Context, d *Demand) (*Permit, error) {
 		}
 	})
 	return permit.result()
+}
+
+func (p *Pacer) place(permit *Permit) (ahead int, queued bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if permit.number > 0 || permit.err != nil {
+		return 0, false
+	}
+	return p.queue.place(permit), true
 }
 
 // join grants or refuses the permit if it can, and reports whether it had to queue instead.

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -10,6 +11,8 @@ import (
 	"sluice/internal/money"
 	"sluice/internal/postgres"
 )
+
+const reportPlaceEvery = 250 * time.Millisecond
 
 // Caller is the key or the person behind a request; the other is uuid.Nil.
 type Caller struct {
@@ -45,6 +48,10 @@ type Admission struct {
 	// MaxWait is how long the request may stand in line, holding Bytes of memory.
 	MaxWait time.Duration
 	Bytes   int
+	// InLine, if set, is told a few times a second how many requests are ahead of this one.
+	InLine func(ahead int)
+	// Spare is refused unless it leaves a stream slot and a request of the minute over, under every limit.
+	Spare bool
 }
 
 // Admit takes a stream slot, rate and budget together and opens the request's row, waiting in the
@@ -64,10 +71,18 @@ func (l *Ledger) Admit(ctx context.Context, admission *Admission) (*Ticket, erro
 
 	timer := time.NewTimer(min(max(admission.MaxWait, retryLineEvery), l.config.Patience))
 	defer timer.Stop()
+	var reports <-chan time.Time
+	if admission.InLine != nil {
+		reports = time.Tick(reportPlaceEvery)
+	}
 	for {
 		select {
 		case <-w.done:
 			return w.ticket, w.err
+		case <-reports:
+			if ahead, blocked := l.place(w); blocked {
+				admission.InLine(ahead)
+			}
 		case <-ctx.Done():
 			l.mu.Lock()
 			l.leaveLocked(w, context.Cause(ctx))
@@ -77,6 +92,17 @@ func (l *Ledger) Admit(ctx context.Context, admission *Admission) (*Ticket, erro
 			timer.Reset(min(max(w.deadline.Sub(now), 10*time.Millisecond), retryLineEvery))
 		}
 	}
+}
+
+// place finds a waiter that a limit holds back, and not only a slow commit.
+func (l *Ledger) place(w *waiter) (ahead int, blocked bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	tenantLine := l.lines[w.admission.TenantID]
+	if w.decided || tenantLine.gateOf(w.queue).blocked == nil {
+		return 0, false
+	}
+	return tenantLine.place(w.queue, slices.Index(w.queue.waiters, w)), true
 }
 
 // expire ends a wait that has outlasted the line's patience, or the database's.

@@ -80,7 +80,7 @@ func (l *line) join(w *waiter, now time.Time) {
 		l.open()
 	}
 	if g := l.gateOf(q); g.blocked != nil {
-		if place := l.place(q, len(q.waiters)); l.fullFor(q, w) || g.tooLate(w, place, now) {
+		if place := l.place(q, len(q.waiters)); w.admission.Spare || l.fullFor(q, w) || g.tooLate(w, place, now) {
 			w.decide(nil, g.refusal(w, place, now))
 			return
 		}

@@ -37,6 +37,9 @@ type node struct {
 
 func (n *node) current() *identity { return n.identity.Load() }
 
+// NodeID names this node's row in nodes. It changes if other nodes write this one off.
+func (l *Ledger) NodeID() int64 { return l.node.current().id }
+
 // renew replaces the identity that was lost, unless someone else already has.
 func (n *node) renew(ctx context.Context, db *pgxpool.Pool, lost *identity) error {
 	if lost != nil {

@@ -31,6 +31,7 @@ type admissionRow struct {
 	PacedTokens    int64
 	WaitedNS       int64
 	PatienceNS     int64
+	Spare          bool
 }
 
 type settlementRow struct {
@@ -111,6 +112,7 @@ func (w *waiter) row(now time.Time) admissionRow {
 		PacedTokens:    int64(a.ExpectedTokens),
 		WaitedNS:       int64(now.Sub(w.arrived)),
 		PatienceNS:     int64(w.deadline.Sub(now)),
+		Spare:          a.Spare,
 	}
 }
 

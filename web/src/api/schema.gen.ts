@@ -622,6 +622,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/attachments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Upload an image for a message
+         * @description The body is a PNG, JPEG, WebP or GIF file of up to 5 MiB. One that no message uses is deleted after a day.
+         */
+        post: operations["uploadAttachment"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/attachments/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        /** Download an image */
+        get: operations["getAttachment"];
+        put?: never;
+        post?: never;
+        /** Delete an image that no message uses */
+        delete: operations["deleteAttachment"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/chat/completions": {
         parameters: {
             query?: never;
@@ -633,6 +673,209 @@ export interface paths {
         put?: never;
         /** `/v1/chat/completions`, for a signed-in person */
         post: operations["completeChatAsPerson"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/conversations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List or search the caller's conversations
+         * @description Pinned ones come first, and then the most recently active.
+         */
+        get: operations["listConversations"];
+        put?: never;
+        /** Start a conversation */
+        post: operations["createConversation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/conversations/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        /** Read a conversation */
+        get: operations["getConversation"];
+        put?: never;
+        post?: never;
+        /** Delete a conversation and its images, and stop its running answer */
+        delete: operations["deleteConversation"];
+        options?: never;
+        head?: never;
+        /** Rename, pin or change a conversation, or view another branch of it */
+        patch: operations["updateConversation"];
+        trace?: never;
+    };
+    "/conversations/{id}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Download a conversation
+         * @description Markdown has the viewed branch. JSON has every version of every message.
+         */
+        get: operations["exportConversation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/conversations/{id}/messages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Read the viewed branch
+         * @description The first page is the end of the branch, and each next page is earlier. Within a page the oldest message comes first.
+         */
+        get: operations["listMessages"];
+        put?: never;
+        /**
+         * Send or edit a message, and follow its answer
+         * @description An error status means that nothing was stored; 409 `answer_running` that the conversation has an answer under way.
+         *     200 means that the message is stored. Whatever then goes wrong, a refusal by a limit included, is an `error` event.
+         */
+        post: operations["sendMessage"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/conversations/{id}/messages/{message_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+                message_id: components["parameters"]["MessageID"];
+            };
+            cookie?: never;
+        };
+        /** Read a message */
+        get: operations["getMessage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/conversations/{id}/messages/{message_id}/continue": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+                message_id: components["parameters"]["MessageID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Go on with an answer that was cut short
+         * @description The result is a new message, which starts with the text of the old one and takes its place among the versions.
+         */
+        post: operations["continueAnswer"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/conversations/{id}/messages/{message_id}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+                message_id: components["parameters"]["MessageID"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Follow an answer, or replay it
+         * @description Works through any node, at any time. If the stream closes before `done` or `error`, ask again.
+         */
+        get: operations["followAnswer"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/conversations/{id}/messages/{message_id}/regenerate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+                message_id: components["parameters"]["MessageID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Answer again, as a new version
+         * @description This is also how to retry. An answer that has no text gives up its place among the versions to the new one.
+         */
+        post: operations["regenerateAnswer"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/conversations/{id}/messages/{message_id}/stop": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+                message_id: components["parameters"]["MessageID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stop an answer, and keep its text
+         * @description Waits up to 3 seconds for the answer to end. Stopping one that has ended changes nothing.
+         */
+        post: operations["stopAnswer"];
         delete?: never;
         options?: never;
         head?: never;
@@ -869,6 +1112,28 @@ export interface components {
             data: components["schemas"]["Alert"][];
             object: components["schemas"]["ListObject"];
         };
+        AnswerEvent: components["schemas"]["StartedEvent"] | components["schemas"]["QueuedEvent"] | components["schemas"]["RetryingEvent"] | components["schemas"]["FallbackEvent"] | components["schemas"]["CallingEvent"] | components["schemas"]["TrimmedEvent"] | components["schemas"]["ReasoningEvent"] | components["schemas"]["DeltaEvent"] | components["schemas"]["DoneEvent"] | components["schemas"]["ErrorEvent"] | components["schemas"]["HeartbeatEvent"];
+        AnswerOptions: {
+            /** @description Changes the conversation's model first. */
+            model?: string;
+        };
+        /** @description What the request that `request_id` names was charged. */
+        AnswerUsage: {
+            cached_tokens: number;
+            completion_tokens: number;
+            cost_usd: components["schemas"]["Money"];
+            estimated: boolean;
+            prompt_tokens: number;
+            reasoning_tokens: number;
+        };
+        Attachment: {
+            bytes: number;
+            height: number;
+            /** Format: uuid */
+            id: string;
+            media_type: string;
+            width: number;
+        };
         AuditEntry: {
             action: string;
             /** Format: uuid */
@@ -894,19 +1159,93 @@ export interface components {
             next_cursor: string | null;
             object: components["schemas"]["ListObject"];
         };
+        /** @description The wait that `queued` or `retrying` told of is over, and the model has been asked. */
+        CallingEvent: {
+            model: string;
+            /** @enum {string} */
+            type: "calling";
+        };
         Cancellation: {
             /** @description How many requests were running. */
             cancelled: number;
         };
+        Conversation: {
+            /**
+             * Format: date-time
+             * @description When its last answer began.
+             */
+            active_at: string;
+            /** Format: date-time */
+            created_at: string;
+            /** Format: uuid */
+            id: string;
+            model: string;
+            pinned: boolean;
+            /** Format: uuid */
+            running_answer_id: string | null;
+            snippet?: components["schemas"]["Snippet"];
+            system_prompt: string;
+            /** @description Empty until the first message, unless one was given. */
+            title: string;
+            /** @description A model is writing a title. Read the conversation again in a second; this lasts at most 20. */
+            title_pending: boolean;
+        };
+        /** @description What is absent stays as it is. */
+        ConversationChanges: {
+            model?: string;
+            pinned?: boolean;
+            system_prompt?: string;
+            title?: string;
+            /**
+             * Format: uuid
+             * @description View the branch that has this message, and below it the newest versions.
+             */
+            view_message_id?: string;
+        };
+        ConversationExport: {
+            conversation: components["schemas"]["Conversation"];
+            messages: components["schemas"]["Message"][];
+        };
+        ConversationPage: {
+            data: components["schemas"]["Conversation"][];
+            next_cursor: string | null;
+            object: components["schemas"]["ListObject"];
+        };
         Credentials: {
             email: string;
             password: string;
+        };
+        /** @description More of the answer. */
+        DeltaEvent: {
+            text: string;
+            /** @enum {string} */
+            type: "delta";
+        };
+        /** @description The last event of an answer that is `complete` or `stopped`. `message` replaces whatever the client has put together. */
+        DoneEvent: {
+            message: components["schemas"]["Message"];
+            /** @enum {string} */
+            type: "done";
+        };
+        /** @description The last event of any other answer. `message` replaces whatever the client has put together. */
+        ErrorEvent: {
+            error: components["schemas"]["Problem"];
+            message: components["schemas"]["Message"];
+            /** @enum {string} */
+            type: "error";
         };
         /**
          * Format: int64
          * @description The `version` that was read. If it has changed since, the answer is 409 and nothing is changed.
          */
         ExpectedVersion: number;
+        /** @description Another model takes over. */
+        FallbackEvent: {
+            from: string;
+            to: string;
+            /** @enum {string} */
+            type: "fallback";
+        };
         FallbackVerdict: {
             eligible: boolean;
             model: string;
@@ -915,6 +1254,11 @@ export interface components {
         FirstRun: {
             key: components["schemas"]["IssuedKey"];
             tenant: components["schemas"]["Tenant"];
+        };
+        /** @description Sent after 10 seconds of silence. It has no id. */
+        HeartbeatEvent: {
+            /** @enum {string} */
+            type: "heartbeat";
         };
         Invitation: {
             /** Format: date-time */
@@ -1039,6 +1383,52 @@ export interface components {
         };
         /** @enum {string} */
         ListObject: "list";
+        /** @description A user's message is always followed by an answer. The optional members are an answer's. */
+        Message: {
+            attachments: components["schemas"]["Attachment"][];
+            /** @description It has text, and was stopped, interrupted or cut at its length limit. */
+            can_continue?: boolean;
+            /** @description While an answer runs, its text so far. */
+            content: string;
+            /** Format: date-time */
+            created_at: string;
+            error?: components["schemas"]["Problem"];
+            /** @description The model's, for a complete answer: `stop`, `length` or `content_filter`. */
+            finish_reason?: string;
+            /**
+             * Format: date-time
+             * @description The error's `retry_after_ms` counts from here.
+             */
+            finished_at?: string;
+            /** Format: uuid */
+            id: string;
+            /** @description The model that was asked for. */
+            model?: string;
+            /** Format: uuid */
+            parent_id: string | null;
+            reasoning?: string;
+            request_id?: string;
+            /** @enum {string} */
+            role: "user" | "assistant";
+            /** @description The model that answered. */
+            served_model?: string;
+            status: components["schemas"]["MessageStatus"];
+            trimmed?: components["schemas"]["Trimming"];
+            usage?: components["schemas"]["AnswerUsage"];
+            /** @description This message and its edits or regenerations, oldest first. */
+            versions: string[];
+        };
+        MessagePage: {
+            data: components["schemas"]["Message"][];
+            next_cursor: string | null;
+            object: components["schemas"]["ListObject"];
+        };
+        /**
+         * @description `refused` was not admitted, and cost nothing. `failed` got no output from the provider. `interrupted` was cut off, and keeps its text.
+         *     Those three have an `error`. A user's message is `complete`.
+         * @enum {string}
+         */
+        MessageStatus: "running" | "complete" | "stopped" | "refused" | "failed" | "interrupted";
         /** @description Figures are in the limit's own unit, which is streams, requests, tokens or dollars. */
         Meter: {
             allowed: number;
@@ -1061,13 +1451,33 @@ export interface components {
             id: string;
             object: string;
             owned_by: string;
+            price?: components["schemas"]["ModelPrice"];
+            /** @description It may think before it answers. */
+            reasoning: boolean;
+            /** @description It takes images. */
+            vision: boolean;
         };
         ModelList: {
             data: components["schemas"]["Model"][];
             object: components["schemas"]["ListObject"];
         };
+        /** @description For a million tokens. It is absent if the model has no known price. */
+        ModelPrice: {
+            input: components["schemas"]["Money"];
+            output: components["schemas"]["Money"];
+        };
         /** @description US dollars, to a billionth. */
         Money: number;
+        NewConversation: {
+            /**
+             * Format: uuid
+             * @description Choose one to make the call safe to repeat: if the caller has that conversation, it is returned as it is.
+             */
+            id?: string;
+            model: string;
+            system_prompt?: string;
+            title?: string;
+        };
         /** @description The default role is `member`. */
         NewInvitation: {
             email: string;
@@ -1081,6 +1491,24 @@ export interface components {
             on_overflow?: components["schemas"]["Overflow"];
             /** @description One of the policy's workflows. The default is `default`. */
             workflow?: string;
+        };
+        NewMessage: {
+            /** @description Up to 16 MiB in all. */
+            attachment_ids?: string[];
+            /** @description It may be empty if there are attachments. The whole body may be 2 MiB. */
+            content: string;
+            /**
+             * Format: uuid
+             * @description In place of `parent_id`: the user's message of which this is a new version.
+             */
+            edit_of?: string;
+            /** @description Changes the conversation's model first. */
+            model?: string;
+            /**
+             * Format: uuid
+             * @description The answer that this follows. The default is the end of the viewed branch.
+             */
+            parent_id?: string;
         };
         NewOverride: {
             /**
@@ -1213,11 +1641,26 @@ export interface components {
         ProblemBody: {
             error: components["schemas"]["Problem"];
         };
+        /** @description The request waits in a line. It is sent again when the position changes. */
+        QueuedEvent: {
+            /** @enum {string} */
+            line: "tenant" | "provider";
+            /** @description 1 is next. */
+            position: number;
+            /** @enum {string} */
+            type: "queued";
+        };
         Quota: {
             limit_sources: components["schemas"]["LimitSources"];
             limits: components["schemas"]["Limits"];
             /** @description One for each stream limit, rate and budget that applies. A request has to fit them all. */
             meters: components["schemas"]["Meter"][];
+        };
+        /** @description More of the model's reasoning. */
+        ReasoningEvent: {
+            text: string;
+            /** @enum {string} */
+            type: "reasoning";
         };
         /** @description One call to a provider. Only operators get `route`, `decision_reason` and what the provider said: its status, error and limits. */
         RequestAttempt: {
@@ -1318,6 +1761,19 @@ export interface components {
         ResetRequest: {
             email: string;
         };
+        /** @description An attempt failed, and there will be another. */
+        RetryingEvent: {
+            /** @description The number of the next attempt. */
+            attempt: number;
+            /** @description As in an error, such as `provider_overloaded`. */
+            reason: string;
+            /** Format: date-time */
+            retry_at: string;
+            /** @enum {string} */
+            type: "retrying";
+            /** Format: int64 */
+            wait_ms: number;
+        };
         /** @enum {string} */
         Role: "operator" | "read_only_operator" | "tenant_admin" | "member";
         Rotation: {
@@ -1347,6 +1803,22 @@ export interface components {
         };
         /** @enum {string} */
         SignInMethod: "password" | "single_sign_on";
+        /** @description Where a search found its text. It is absent if only the title has it. */
+        Snippet: {
+            after: string;
+            before: string;
+            match: string;
+            /** Format: uuid */
+            message_id: string;
+        };
+        /** @description The first event. `message` is the answer as it began, so its text is empty unless it continues another. */
+        StartedEvent: {
+            conversation: components["schemas"]["Conversation"];
+            message: components["schemas"]["Message"];
+            /** @enum {string} */
+            type: "started";
+            user_message: components["schemas"]["Message"];
+        };
         Tenant: {
             /** Format: date-time */
             created_at: string;
@@ -1397,6 +1869,18 @@ export interface components {
             reserved_usd: components["schemas"]["Money"];
             /** Format: date-time */
             since: string;
+        };
+        /** @description Earlier messages were left out of the prompt. */
+        TrimmedEvent: {
+            trimmed: components["schemas"]["Trimming"];
+            /** @enum {string} */
+            type: "trimmed";
+        };
+        Trimming: {
+            /** Format: uuid */
+            first_kept_id: string;
+            /** @description How many were left out. */
+            messages: number;
         };
         /** @enum {string} */
         UsageDimension: "tenant" | "key" | "person" | "model" | "outcome" | "reason";
@@ -1510,15 +1994,28 @@ export interface components {
             single_sign_on: string | null;
         };
     };
-    responses: never;
+    responses: {
+        /** @description Server-sent events. Each is named for the `type` in its data. Ids rise, though not by one, and a replay may join pieces of text. */
+        AnswerEvents: {
+            headers: {
+                [name: string]: unknown;
+            };
+            content: {
+                "text/event-stream": components["schemas"]["AnswerEvent"];
+            };
+        };
+    };
     parameters: {
         ID: string;
+        /** @description A repeat with the same key replays the first answer's events. With another request, it is 422 `idempotency_key_reused`. */
+        IdempotencyKey: string;
         /** @description A key's id. */
         KeyFilter: string;
         /** @description Only those settled from this date or RFC 3339 time. */
         LogFrom: string;
         /** @description Only those settled before this date or RFC 3339 time. */
         LogTo: string;
+        MessageID: string;
         /** @description The model that served, or else the one asked for. */
         ModelFilter: string;
         OutcomeFilter: components["schemas"]["Outcome"];
@@ -1553,13 +2050,27 @@ export type AccountChanges = components['schemas']['AccountChanges'];
 export type ActorKind = components['schemas']['ActorKind'];
 export type Alert = components['schemas']['Alert'];
 export type AlertList = components['schemas']['AlertList'];
+export type AnswerEvent = components['schemas']['AnswerEvent'];
+export type AnswerOptions = components['schemas']['AnswerOptions'];
+export type AnswerUsage = components['schemas']['AnswerUsage'];
+export type Attachment = components['schemas']['Attachment'];
 export type AuditEntry = components['schemas']['AuditEntry'];
 export type AuditPage = components['schemas']['AuditPage'];
+export type CallingEvent = components['schemas']['CallingEvent'];
 export type Cancellation = components['schemas']['Cancellation'];
+export type Conversation = components['schemas']['Conversation'];
+export type ConversationChanges = components['schemas']['ConversationChanges'];
+export type ConversationExport = components['schemas']['ConversationExport'];
+export type ConversationPage = components['schemas']['ConversationPage'];
 export type Credentials = components['schemas']['Credentials'];
+export type DeltaEvent = components['schemas']['DeltaEvent'];
+export type DoneEvent = components['schemas']['DoneEvent'];
+export type ErrorEvent = components['schemas']['ErrorEvent'];
 export type ExpectedVersion = components['schemas']['ExpectedVersion'];
+export type FallbackEvent = components['schemas']['FallbackEvent'];
 export type FallbackVerdict = components['schemas']['FallbackVerdict'];
 export type FirstRun = components['schemas']['FirstRun'];
+export type HeartbeatEvent = components['schemas']['HeartbeatEvent'];
 export type Invitation = components['schemas']['Invitation'];
 export type InvitationList = components['schemas']['InvitationList'];
 export type IssuedInvitation = components['schemas']['IssuedInvitation'];
@@ -1576,12 +2087,18 @@ export type Limits = components['schemas']['Limits'];
 export type LinkOffer = components['schemas']['LinkOffer'];
 export type LinkToken = components['schemas']['LinkToken'];
 export type ListObject = components['schemas']['ListObject'];
+export type Message = components['schemas']['Message'];
+export type MessagePage = components['schemas']['MessagePage'];
+export type MessageStatus = components['schemas']['MessageStatus'];
 export type Meter = components['schemas']['Meter'];
 export type Model = components['schemas']['Model'];
 export type ModelList = components['schemas']['ModelList'];
+export type ModelPrice = components['schemas']['ModelPrice'];
 export type Money = components['schemas']['Money'];
+export type NewConversation = components['schemas']['NewConversation'];
 export type NewInvitation = components['schemas']['NewInvitation'];
 export type NewKey = components['schemas']['NewKey'];
+export type NewMessage = components['schemas']['NewMessage'];
 export type NewOverride = components['schemas']['NewOverride'];
 export type NewPlan = components['schemas']['NewPlan'];
 export type NewSlug = components['schemas']['NewSlug'];
@@ -1600,32 +2117,42 @@ export type PlanChanges = components['schemas']['PlanChanges'];
 export type PlanList = components['schemas']['PlanList'];
 export type Problem = components['schemas']['Problem'];
 export type ProblemBody = components['schemas']['ProblemBody'];
+export type QueuedEvent = components['schemas']['QueuedEvent'];
 export type Quota = components['schemas']['Quota'];
+export type ReasoningEvent = components['schemas']['ReasoningEvent'];
 export type RequestAttempt = components['schemas']['RequestAttempt'];
 export type RequestPage = components['schemas']['RequestPage'];
 export type RequestRecord = components['schemas']['RequestRecord'];
 export type ResetLink = components['schemas']['ResetLink'];
 export type ResetRequest = components['schemas']['ResetRequest'];
+export type RetryingEvent = components['schemas']['RetryingEvent'];
 export type Role = components['schemas']['Role'];
 export type Rotation = components['schemas']['Rotation'];
 export type Session = components['schemas']['Session'];
 export type Setup = components['schemas']['Setup'];
 export type SignInMethod = components['schemas']['SignInMethod'];
+export type Snippet = components['schemas']['Snippet'];
+export type StartedEvent = components['schemas']['StartedEvent'];
 export type Tenant = components['schemas']['Tenant'];
 export type TenantChanges = components['schemas']['TenantChanges'];
 export type TenantList = components['schemas']['TenantList'];
 export type TenantName = components['schemas']['TenantName'];
 export type TenantUsage = components['schemas']['TenantUsage'];
+export type TrimmedEvent = components['schemas']['TrimmedEvent'];
+export type Trimming = components['schemas']['Trimming'];
 export type UsageDimension = components['schemas']['UsageDimension'];
 export type UsageMeasures = components['schemas']['UsageMeasures'];
 export type UsagePeriod = components['schemas']['UsagePeriod'];
 export type UsageReport = components['schemas']['UsageReport'];
 export type UsageRow = components['schemas']['UsageRow'];
 export type Visitor = components['schemas']['Visitor'];
+export type ResponseAnswerEvents = components['responses']['AnswerEvents'];
 export type ParameterId = components['parameters']['ID'];
+export type ParameterIdempotencyKey = components['parameters']['IdempotencyKey'];
 export type ParameterKeyFilter = components['parameters']['KeyFilter'];
 export type ParameterLogFrom = components['parameters']['LogFrom'];
 export type ParameterLogTo = components['parameters']['LogTo'];
+export type ParameterMessageId = components['parameters']['MessageID'];
 export type ParameterModelFilter = components['parameters']['ModelFilter'];
 export type ParameterOutcomeFilter = components['parameters']['OutcomeFilter'];
 export type ParameterPeopleCursor = components['parameters']['PeopleCursor'];
@@ -3108,6 +3635,99 @@ export interface operations {
             };
         };
     };
+    uploadAttachment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "image/*": string;
+            };
+        };
+        responses: {
+            /** @description The attachment */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Attachment"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    getAttachment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The image */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/*": string;
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    deleteAttachment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
     completeChatAsPerson: {
         parameters: {
             query?: never;
@@ -3129,6 +3749,428 @@ export interface operations {
                 content: {
                     "application/json": Record<string, never>;
                     "text/event-stream": string;
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    listConversations: {
+        parameters: {
+            query?: {
+                /** @description Text to find in a title or a message, in any case and in any part of a word. */
+                q?: string;
+                limit?: number;
+                /** @description The last page's `next_cursor`. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConversationPage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    createConversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewConversation"];
+            };
+        };
+        responses: {
+            /** @description The conversation */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Conversation"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    getConversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The conversation */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Conversation"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    deleteConversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    updateConversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ConversationChanges"];
+            };
+        };
+        responses: {
+            /** @description The conversation */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Conversation"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    exportConversation: {
+        parameters: {
+            query?: {
+                format?: "markdown" | "json";
+            };
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A file */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConversationExport"];
+                    "text/markdown": string;
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    listMessages: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The last page's `next_cursor`. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessagePage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    sendMessage: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key replays the first answer's events. With another request, it is 422 `idempotency_key_reused`. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+            };
+            path: {
+                id: components["parameters"]["ID"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewMessage"];
+            };
+        };
+        responses: {
+            200: components["responses"]["AnswerEvents"];
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    getMessage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+                message_id: components["parameters"]["MessageID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The message */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Message"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    continueAnswer: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key replays the first answer's events. With another request, it is 422 `idempotency_key_reused`. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+            };
+            path: {
+                id: components["parameters"]["ID"];
+                message_id: components["parameters"]["MessageID"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AnswerOptions"];
+            };
+        };
+        responses: {
+            200: components["responses"]["AnswerEvents"];
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    followAnswer: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Only what came after this event. Without it, the stream begins with `started`. */
+                "Last-Event-ID"?: number;
+            };
+            path: {
+                id: components["parameters"]["ID"];
+                message_id: components["parameters"]["MessageID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["AnswerEvents"];
+            /** @description That was the last event */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    regenerateAnswer: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key replays the first answer's events. With another request, it is 422 `idempotency_key_reused`. */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+            };
+            path: {
+                id: components["parameters"]["ID"];
+                message_id: components["parameters"]["MessageID"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AnswerOptions"];
+            };
+        };
+        responses: {
+            200: components["responses"]["AnswerEvents"];
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    stopAnswer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["ID"];
+                message_id: components["parameters"]["MessageID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Message"];
                 };
             };
             /** @description An error */

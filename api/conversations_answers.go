@@ -1,0 +1,157 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+	"github.com/google/uuid"
+
+	"sluice/chat"
+	"sluice/chat/conversations"
+	"sluice/openapi"
+	"sluice/streaming"
+)
+
+const (
+	maxMessageBodyBytes = 2 << 20
+	// eventHeartbeat is what a client's watchdog counts on.
+	eventHeartbeat = 10 * time.Second
+)
+
+// heartbeatEvent is not a comment, which EventSource would hide.
+var heartbeatEvent = streaming.AppendEvent(nil, 0, "heartbeat", []byte(`{"type":"heartbeat"}`))
+
+func (s *Server) SendMessage(c *fiber.Ctx, id uuid.UUID, params openapi.SendMessageParams) error {
+	message, err := decodeBodyUpTo[openapi.NewMessage](c, maxMessageBodyBytes)
+	if err != nil {
+		return err
+	}
+	return s.answer(c, conversations.Turn{ConversationID: id, IdempotencyKey: params.IdempotencyKey, Model: message.Model, Message: &message})
+}
+
+func (s *Server) RegenerateAnswer(c *fiber.Ctx, id, messageID uuid.UUID, params openapi.RegenerateAnswerParams) error {
+	return s.answerAgain(c, conversations.Turn{ConversationID: id, IdempotencyKey: params.IdempotencyKey, Redo: messageID})
+}
+
+func (s *Server) ContinueAnswer(c *fiber.Ctx, id, messageID uuid.UUID, params openapi.ContinueAnswerParams) error {
+	return s.answerAgain(c, conversations.Turn{ConversationID: id, IdempotencyKey: params.IdempotencyKey, Redo: messageID, Continue: true})
+}
+
+func (s *Server) answerAgain(c *fiber.Ctx, turn conversations.Turn) error {
+	options, err := decodeBody[openapi.AnswerOptions](c)
+	if err != nil {
+		return err
+	}
+	turn.Model = options.Model
+	return s.answer(c, turn)
+}
+
+// answer stores a turn and has it answered on a goroutine that shutdown waits for. The response is only its first watcher.
+func (s *Server) answer(c *fiber.Ctx, turn conversations.Turn) error {
+	if !s.running.enter() {
+		return chat.ErrDraining
+	}
+	var answer *conversations.Answer
+	defer func() {
+		if answer == nil {
+			s.running.leave()
+		}
+	}()
+	answer, watch, err := s.Conversations.Begin(c.UserContext(), callerOf(c), requestID(c), turn)
+	if err != nil {
+		return err
+	}
+	if answer != nil {
+		ctx := s.requestContext(c)
+		go func() {
+			defer s.running.leave()
+			answer.Generate(ctx)
+		}()
+	}
+	return s.sendEvents(c, watch)
+}
+
+func (s *Server) StopAnswer(c *fiber.Ctx, id, messageID uuid.UUID) error {
+	return respond(s.Conversations.Stop(c.UserContext(), callerOf(c), id, messageID)).ok(c)
+}
+
+func (s *Server) FollowAnswer(c *fiber.Ctx, id, messageID uuid.UUID, params openapi.FollowAnswerParams) error {
+	after := *cmp.Or(params.LastEventID, new(0))
+	if after < 0 || after > conversations.MaxEventID {
+		return invalidValue("Last-Event-ID", "Last-Event-ID must be the id of one of the answer's events.")
+	}
+	watch, err := s.Conversations.Watch(c.UserContext(), callerOf(c), id, messageID, after)
+	if err != nil {
+		return err
+	}
+	if watch.IsOver() {
+		watch.Close()
+		return c.SendStatus(fiber.StatusNoContent) // which tells EventSource not to come back
+	}
+	return s.sendEvents(c, watch)
+}
+
+func (s *Server) sendEvents(c *fiber.Ctx, watch *conversations.Watch) error {
+	setEventStreamHeaders(c)
+	body := &eventBody{Watch: watch, conn: connOf(c), heartbeat: min(s.Heartbeat, eventHeartbeat), shutdown: context.Background()}
+	if watch.Remote {
+		body.shutdown = s.requests
+	}
+	if c.Request().Header.IsHTTP11() || c.Method() == fiber.MethodHead {
+		c.Context().SetBodyStream(body, -1)
+		return nil
+	}
+	defer body.Close()
+	_ = sendUntilClose(c, body) // it fails only if the caller has left
+	return nil
+}
+
+// eventBody sends a watcher its events on the connection's own goroutine, which between events blocks reading the socket.
+type eventBody struct {
+	*conversations.Watch
+	conn      *callerConn
+	heartbeat time.Duration
+	// shutdown ends the stream early, for the client to resume at another node.
+	shutdown context.Context
+}
+
+// WriteTo is how fasthttp sends the body, once the handler has returned.
+func (b *eventBody) WriteTo(w io.Writer) (int64, error) {
+	b.Notify(b.conn.wake)
+	defer context.AfterFunc(b.shutdown, b.conn.wake)()
+	out := &bodyWriter{body: w, conn: b.conn}
+	var buffer []byte
+	var nextBeat time.Time // the status leaves with the first bytes, so if there is no event yet, one is owed now
+	for b.shutdown.Err() == nil {
+		buffer, out.last = b.Next(buffer)
+		now := time.Now()
+		if len(buffer) == 0 && !now.Before(nextBeat) {
+			buffer = append(buffer, heartbeatEvent...)
+		}
+		if len(buffer) > 0 {
+			if _, err := out.Write(buffer); err != nil || out.last {
+				return 0, err
+			}
+			nextBeat = now.Add(b.heartbeat)
+		} else if b.conn.watch(nextBeat) {
+			return 0, chat.ErrCallerLeft
+		}
+	}
+	return 0, nil
+}
+
+// SupportsBodyWriteTo has fasthttp call WriteTo.
+func (b *eventBody) SupportsBodyWriteTo() bool { return true }
+
+// Read makes an eventBody an io.Reader, as SetBodyStream requires. It is not called.
+func (b *eventBody) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
+
+// Close is called by fasthttp, whether or not it sent the body.
+func (b *eventBody) Close() error {
+	b.Watch.Close()
+	return nil
+}

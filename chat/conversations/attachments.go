@@ -1,0 +1,149 @@
+package conversations
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	_ "image/gif" // the formats that providers accept
+	_ "image/jpeg"
+	_ "image/png"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	_ "golang.org/x/image/webp" // likewise
+
+	"sluice/internal/field"
+	"sluice/internal/postgres"
+	"sluice/openapi"
+	"sluice/tenants"
+)
+
+// The limits on images. Those of a message are also those of a whole prompt, and are within what providers take.
+const (
+	MaxImageBytes = 5 << 20
+	MaxImageSide  = 8000
+	MaxOwnerBytes = 512 << 20
+
+	maxMessageImages     = 8
+	maxMessageImageBytes = 16 << 20
+	// leastImageBytes is what a small image counts for, which bounds how many there are.
+	leastImageBytes = 64 << 10
+
+	unattachedLife = 24 * time.Hour
+	expireEvery    = time.Minute
+)
+
+// The ways in which an image is turned down.
+var (
+	ErrNotAnImage      = errors.New("not an image of a known format and size")
+	ErrStorageFull     = errors.New("the owner has no room for more images")
+	ErrAttachmentInUse = errors.New("a message uses the attachment")
+	ErrNoVision        = errors.New("the model takes no images")
+)
+
+const attachmentColumns = `id, media_type, octet_length(data), width, height`
+
+func scanAttachment(row pgx.CollectableRow) (a openapi.Attachment, err error) {
+	err = row.Scan(&a.ID, &a.MediaType, &a.Bytes, &a.Width, &a.Height)
+	return a, err
+}
+
+// Upload stores an image. Its type is what its content says.
+func (s *Service) Upload(ctx context.Context, owner *tenants.Principal, data []byte) (attachment openapi.Attachment, err error) {
+	size, format, err := image.DecodeConfig(bytes.NewReader(data))
+	if err != nil || min(size.Width, size.Height) < 1 || max(size.Width, size.Height) > MaxImageSide {
+		return attachment, ErrNotAnImage
+	}
+	err = postgres.Transact(ctx, s.Database, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, "attachments of "+ownerOf(owner).String()); err != nil {
+			return err
+		}
+		const q = `
+			INSERT INTO attachments (person_id, key_id, media_type, width, height, data) SELECT $1, $2, $3, $4, $5, $6
+			WHERE (SELECT coalesce(sum(greatest(octet_length(data), $8)), 0) FROM attachments WHERE owner = $7) <= $9 RETURNING ` + attachmentColumns
+		attachment, err = postgres.One(ctx, tx, scanAttachment, ErrStorageFull, q, orNull(owner.Caller.PersonID), orNull(owner.Caller.KeyID),
+			"image/"+format, size.Width, size.Height, data, ownerOf(owner), leastImageBytes, MaxOwnerBytes-len(data))
+		return err
+	})
+	return attachment, err
+}
+
+// Image is an attachment's content.
+type Image struct {
+	MediaType string
+	Data      []byte
+}
+
+// Image reads an attachment.
+func (s *Service) Image(ctx context.Context, owner *tenants.Principal, id uuid.UUID) (Image, error) {
+	const q = `SELECT media_type, data FROM attachments WHERE owner = $1 AND id = $2`
+	return postgres.One(ctx, s.Database, pgx.RowToStructByPos[Image], ErrNoAttachment, q, ownerOf(owner), id)
+}
+
+// DeleteAttachment deletes one that no message uses.
+func (s *Service) DeleteAttachment(ctx context.Context, owner *tenants.Principal, id uuid.UUID) error {
+	const q = `
+		WITH deleted AS (DELETE FROM attachments WHERE owner = $1 AND id = $2 AND conversation IS NULL RETURNING id)
+		SELECT EXISTS (SELECT FROM deleted) FROM attachments WHERE owner = $1 AND id = $2`
+	deleted, err := postgres.One(ctx, s.Database, pgx.RowTo[bool], ErrNoAttachment, q, ownerOf(owner), id)
+	if err == nil && !deleted {
+		return ErrAttachmentInUse
+	}
+	return err
+}
+
+// attach gives a message's images to its conversation. An edit may use them again, and no other conversation may.
+func (s *Service) attach(ctx context.Context, tx pgx.Tx, owner *tenants.Principal, c conversation, ids []uuid.UUID) ([]openapi.Attachment, error) {
+	switch model := s.model(owner, c.Model); {
+	case len(ids) == 0:
+		return nil, nil
+	case len(ids) > maxMessageImages:
+		return nil, field.Invalid("attachment_ids", fmt.Sprintf("must name at most %d images", maxMessageImages))
+	case model != nil && !model.TakesImages():
+		return nil, ErrNoVision
+	}
+	const q = `UPDATE attachments SET conversation = $3 WHERE owner = $1 AND id = ANY ($2) AND coalesce(conversation, $3) = $3 RETURNING ` + attachmentColumns
+	attachments, err := postgres.All(ctx, tx, scanAttachment, q, ownerOf(owner), ids, c.number)
+	total := 0
+	for _, a := range attachments {
+		total += a.Bytes
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(attachments) < len(ids):
+		return nil, field.Invalid("attachment_ids", "names an image twice, or one that has expired or is another conversation's; upload it again")
+	case total > maxMessageImageBytes:
+		return nil, field.Invalid("attachment_ids", fmt.Sprintf("must name at most %d MiB of images", maxMessageImageBytes>>20))
+	}
+	slices.SortFunc(attachments, func(x, y openapi.Attachment) int { return slices.Index(ids, x.ID) - slices.Index(ids, y.ID) })
+	return attachments, nil
+}
+
+func (s *Service) readImages(ctx context.Context, conversation int64, ids []uuid.UUID) (map[uuid.UUID][]byte, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	type stored struct {
+		ID   uuid.UUID
+		Data []byte
+	}
+	rows, err := postgres.All(ctx, s.Database, pgx.RowToStructByPos[stored], `SELECT id, data FROM attachments WHERE conversation = $1 AND id = ANY ($2)`, conversation, ids)
+	images := map[uuid.UUID][]byte{}
+	for _, row := range rows {
+		images[row.ID] = row.Data
+	}
+	return images, err
+}
+
+func (s *Service) expireAttachments(ctx context.Context) error {
+	const q = `
+		DELETE FROM attachments WHERE id IN (
+			SELECT id FROM attachments WHERE conversation IS NULL AND created_at < now() - $1::interval LIMIT 200 FOR UPDATE SKIP LOCKED)`
+	_, err := s.Database.Exec(ctx, q, unattachedLife)
+	return err
+}

@@ -1,0 +1,124 @@
+package conversations
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/postgres"
+	"sluice/openapi"
+	"sluice/tenants"
+)
+
+// Export writes one conversation as a file, a page of messages at a time.
+type Export struct {
+	service      *Service
+	conversation conversation
+}
+
+// Export finds the conversation to write.
+func (s *Service) Export(ctx context.Context, owner *tenants.Principal, id uuid.UUID) (Export, error) {
+	c, err := s.find(ctx, owner, id)
+	return Export{s, c}, err
+}
+
+// Name is the letters and digits of the title, for the name of a file.
+func (e Export) Name() string {
+	words := strings.FieldsFunc(cut(e.conversation.Title, titleLength), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
+	if len(words) == 0 {
+		return "conversation"
+	}
+	return strings.Join(words, "-")
+}
+
+// JSON writes an [openapi.ConversationExport].
+func (e Export) JSON(ctx context.Context, w io.Writer) error {
+	head, _ := json.Marshal(e.conversation.Conversation) // plain data
+	if _, err := fmt.Fprintf(w, `{"conversation":%s,"messages":[`, head); err != nil {
+		return err
+	}
+	separator := "\n"
+	err := e.each(ctx, func(m openapi.Message) error {
+		text, _ := json.Marshal(m) // likewise
+		_, err := fmt.Fprintf(w, "%s%s", separator, text)
+		separator = ",\n"
+		return err
+	}, `SELECT id FROM messages WHERE conversation = $1 AND NOT replaced ORDER BY depth, created_at`, e.conversation.number)
+	if err == nil {
+		_, err = io.WriteString(w, "\n]}\n")
+	}
+	return err
+}
+
+// Markdown writes the viewed branch.
+func (e Export) Markdown(ctx context.Context, w io.Writer) error {
+	c := e.conversation
+	head := "# " + c.Title + "\n"
+	if hasText(c.SystemPrompt) {
+		head += "\n## System prompt\n\n" + c.SystemPrompt + "\n"
+	}
+	if _, err := io.WriteString(w, head); err != nil {
+		return err
+	}
+	const q = `
+		WITH RECURSIVE branch AS (
+			SELECT id, parent_id, depth FROM messages WHERE id = $1
+			UNION ALL SELECT m.id, m.parent_id, m.depth FROM branch JOIN messages m ON m.id = branch.parent_id
+		) SELECT id FROM branch ORDER BY depth`
+	return e.each(ctx, func(m openapi.Message) error {
+		_, err := io.WriteString(w, inMarkdown(m))
+		return err
+	}, q, c.leafID)
+}
+
+func inMarkdown(m openapi.Message) string {
+	paragraphs := []string{"## You"}
+	if m.Role == openapi.MessageRoleAssistant {
+		paragraphs[0] = "## " + cmp.Or(m.ServedModel, m.Model)
+	}
+	for _, a := range m.Attachments {
+		paragraphs = append(paragraphs, fmt.Sprintf("*An image of %d × %d pixels.*", a.Width, a.Height))
+	}
+	if hasText(m.Reasoning) {
+		paragraphs = append(paragraphs, "> "+strings.ReplaceAll(strings.TrimSpace(m.Reasoning), "\n", "\n> "))
+	}
+	if hasText(m.Content) {
+		paragraphs = append(paragraphs, m.Content)
+	}
+	switch {
+	case m.Error != nil:
+		paragraphs = append(paragraphs, "*"+m.Error.Message+"*")
+	case m.Status != openapi.MessageStatusComplete || m.CanContinue:
+		paragraphs = append(paragraphs, "*This answer is not complete.*")
+	}
+	return "\n" + strings.Join(paragraphs, "\n\n") + "\n"
+}
+
+// each visits the messages whose ids a query gives, by depth and then by age.
+func (e Export) each(ctx context.Context, visit func(openapi.Message) error, q string, args ...any) error {
+	ids, err := postgres.All(ctx, e.service.Database, pgx.RowTo[uuid.UUID], q, args...)
+	if err != nil {
+		return err
+	}
+	for page := range slices.Chunk(ids, defaultPageSize) {
+		messages, err := e.service.showAll(ctx, `SELECT `+messageColumns+` FROM messages m WHERE id = ANY ($1) ORDER BY depth, created_at`, page)
+		if err == nil && len(messages) < len(page) {
+			return ErrNoConversation
+		}
+		for i := 0; i < len(messages) && err == nil; i++ {
+			err = visit(messages[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

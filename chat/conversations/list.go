@@ -1,0 +1,99 @@
+package conversations
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/field"
+	"sluice/internal/postgres"
+	"sluice/openapi"
+	"sluice/tenants"
+)
+
+const (
+	defaultPageSize = 50
+	maxPageSize     = 200
+	maxQueryLength  = 200
+)
+
+var errBadCursor = field.Invalid("cursor", "must be the next_cursor of an earlier page")
+
+// place is a conversation's place in the list.
+type place struct {
+	Pinned   bool
+	ActiveAt time.Time
+	ID       uuid.UUID
+}
+
+const (
+	listedAfter = `c.owner = $1 AND (c.pinned, c.active_at, c.id) < ($2, $3, $4)`
+	listOrder   = ` ORDER BY c.pinned DESC, c.active_at DESC, c.id DESC LIMIT $5`
+
+	listConversations = `SELECT ` + conversationColumns + `, NULL::json FROM conversations c WHERE ` + listedAfter + listOrder
+
+	// $6 is the pattern, $7 its signature, and $8 the length of a match.
+	searchConversations = `
+		SELECT ` + conversationColumns + `, (
+			SELECT json_build_object('message_id', hit.id, 'before', right(left(hit.content, at - 1), 40),
+				'match', substr(hit.content, at, $8), 'after', substr(hit.content, at + $8, 100))
+			FROM regexp_instr(hit.content, $6) at WHERE at > 0)
+		FROM conversations c LEFT JOIN LATERAL (
+			SELECT id, content FROM messages
+			WHERE c.signature & $7 = $7 AND conversation = c.number AND NOT replaced AND content ~ $6 ORDER BY depth DESC LIMIT 1
+		) hit ON true
+		WHERE ` + listedAfter + ` AND (hit.id IS NOT NULL OR c.title ~ $6)` + listOrder
+)
+
+// List returns a page of the owner's conversations, or of those that have some text.
+func (s *Service) List(ctx context.Context, owner *tenants.Principal, params openapi.ListConversationsParams) (openapi.ConversationPage, error) {
+	page := openapi.ConversationPage{Object: openapi.ListObjectList}
+	size, err := pageSize(params.Limit)
+	if err != nil {
+		return page, err
+	}
+	after := place{Pinned: true, ActiveAt: time.Now().AddDate(100, 0, 0)}
+	if params.Cursor != nil {
+		if text, err := base64.RawURLEncoding.DecodeString(*params.Cursor); err != nil || json.Unmarshal(text, &after) != nil {
+			return page, errBadCursor
+		}
+	}
+	q, args := listConversations, []any{ownerOf(owner), after.Pinned, after.ActiveAt, after.ID, size + 1}
+	if params.Q != nil {
+		text := postgres.Text(strings.TrimSpace(*params.Q))
+		length := utf8.RuneCountInString(text)
+		if length == 0 || length > maxQueryLength {
+			return page, field.Invalid("q", fmt.Sprintf("must be from 1 to %d characters", maxQueryLength))
+		}
+		q, args = searchConversations, append(args, patternOf(text), signatureOf(text), length)
+	}
+
+	page.Data, err = postgres.All(ctx, s.Database, func(row pgx.CollectableRow) (openapi.Conversation, error) {
+		var c conversation
+		err := row.Scan(append(c.columns(), &c.Snippet)...)
+		return c.Conversation, err
+	}, q, args...)
+	if len(page.Data) > size {
+		last := page.Data[size-1]
+		text, _ := json.Marshal(place{last.Pinned, last.ActiveAt, last.ID}) // plain data
+		page.Data, page.NextCursor = page.Data[:size], new(base64.RawURLEncoding.EncodeToString(text))
+	}
+	return page, err
+}
+
+func pageSize(limit *int) (int, error) {
+	switch {
+	case limit == nil:
+		return defaultPageSize, nil
+	case *limit < 1 || *limit > maxPageSize:
+		return 0, field.Invalid("limit", fmt.Sprintf("must be from 1 to %d", maxPageSize))
+	}
+	return *limit, nil
+}

@@ -1,0 +1,148 @@
+package conversations
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"sluice/chat"
+	"sluice/internal/postgres"
+	"sluice/openapi"
+	"sluice/streaming"
+	"sluice/tenants"
+)
+
+// message is a row, with what the API does not show.
+type message struct {
+	openapi.Message
+	conversation int64
+	depth        int
+	outline      []streaming.Entry
+	lastEvent    int
+}
+
+// outcome is how an answer ended.
+type outcome struct {
+	ServedModel  string               `json:"served_model,omitempty"`
+	FinishReason string               `json:"finish_reason,omitempty"`
+	Usage        *openapi.AnswerUsage `json:"usage,omitempty"`
+	Trimmed      *openapi.Trimming    `json:"trimmed,omitempty"`
+	Error        *openapi.Problem     `json:"error,omitempty"`
+	FinishedAt   *time.Time           `json:"finished_at"`
+}
+
+func (m *message) setOutcome(o outcome) {
+	m.ServedModel, m.FinishReason, m.Usage, m.Trimmed, m.Error, m.FinishedAt = o.ServedModel, o.FinishReason, o.Usage, o.Trimmed, o.Error, o.FinishedAt
+	m.CanContinue = m.Status != openapi.MessageStatusRunning && m.isAnswer() && hasText(m.Content) &&
+		(m.Status != openapi.MessageStatusComplete || m.FinishReason == finishedAtLength)
+}
+
+func (m *message) isAnswer() bool { return m.depth%2 == 1 }
+
+const messageColumns = `m.conversation, m.depth, m.id, m.parent_id, m.status, m.model, m.content, m.reasoning, m.created_at,
+	coalesce(m.attachments, '[]'), coalesce(m.outcome, '{}'), m.outline, coalesce(m.last_event, 0),
+	array(SELECT v.id FROM messages v WHERE v.conversation = m.conversation AND v.depth = m.depth
+		AND v.parent_id IS NOT DISTINCT FROM m.parent_id AND (NOT v.replaced OR v.id = m.id) ORDER BY v.created_at)`
+
+func scanMessage(row pgx.CollectableRow) (m message, err error) {
+	var o outcome
+	err = row.Scan(&m.conversation, &m.depth, &m.ID, &m.ParentID, &m.Status, &m.Model, &m.Content, &m.Reasoning, &m.CreatedAt,
+		&m.Attachments, &o, &m.outline, &m.lastEvent, &m.Versions)
+	if m.Role = openapi.MessageRoleUser; m.isAnswer() {
+		m.Role, m.RequestID = openapi.MessageRoleAssistant, chat.RequestID(m.ID).String()
+	}
+	m.setOutcome(o)
+	return m, err
+}
+
+func readMessage(ctx context.Context, db postgres.Querier, conversation int64, id uuid.UUID) (message, error) {
+	return postgres.One(ctx, db, scanMessage, ErrNoMessage, `SELECT `+messageColumns+` FROM messages m WHERE conversation = $1 AND id = $2`, conversation, id)
+}
+
+func (s *Service) findMessage(ctx context.Context, owner *tenants.Principal, conversationID, id uuid.UUID) (c conversation, m message, err error) {
+	if c, err = s.find(ctx, owner, conversationID); err == nil {
+		m, err = readMessage(ctx, s.Database, c.number, id)
+	}
+	return c, m, err
+}
+
+// Message reads one.
+func (s *Service) Message(ctx context.Context, owner *tenants.Principal, conversationID, id uuid.UUID) (openapi.Message, error) {
+	_, m, err := s.findMessage(ctx, owner, conversationID, id)
+	if err != nil {
+		return m.Message, err
+	}
+	return s.show(ctx, m)
+}
+
+// Messages returns a page of the viewed branch, from its end back.
+func (s *Service) Messages(ctx context.Context, owner *tenants.Principal, id uuid.UUID, params openapi.ListMessagesParams) (openapi.MessagePage, error) {
+	page := openapi.MessagePage{Object: openapi.ListObjectList}
+	size, err := pageSize(params.Limit)
+	if err != nil {
+		return page, err
+	}
+	c, err := s.find(ctx, owner, id)
+	if err != nil {
+		return page, err
+	}
+	last := c.leafID
+	if params.Cursor != nil {
+		parsed, _ := uuid.Parse(*params.Cursor)
+		last = &parsed
+	}
+	const q = `
+		WITH RECURSIVE branch AS (
+			SELECT m.*, 1 AS taken FROM messages m WHERE conversation = $1 AND id = $2
+			UNION ALL SELECT m.*, taken + 1 FROM branch JOIN messages m ON m.id = branch.parent_id WHERE taken < $3
+		) SELECT ` + messageColumns + ` FROM branch m ORDER BY depth`
+	page.Data, err = s.showAll(ctx, q, c.number, last, size)
+	switch {
+	case err == nil && len(page.Data) == 0 && params.Cursor != nil:
+		return page, errBadCursor
+	case len(page.Data) > 0 && page.Data[0].ParentID != nil:
+		page.NextCursor = new(page.Data[0].ParentID.String())
+	}
+	return page, err
+}
+
+func (s *Service) showAll(ctx context.Context, q string, args ...any) ([]openapi.Message, error) {
+	messages, err := postgres.All(ctx, s.Database, scanMessage, q, args...)
+	shown := make([]openapi.Message, len(messages))
+	for i := 0; i < len(messages) && err == nil; i++ {
+		shown[i], err = s.show(ctx, messages[i])
+	}
+	return shown, err
+}
+
+// show gives a running answer its text so far.
+func (s *Service) show(ctx context.Context, m message) (openapi.Message, error) {
+	if m.Status != openapi.MessageStatusRunning {
+		return m.Message, nil
+	}
+	if a := s.answerHere(m.ID); a != nil {
+		a.feed.read(m.addText)
+		return m.Message, nil
+	}
+	journal, err := s.readCheckpoints(ctx, m.ID)
+	m.addText(&journal)
+	return m.Message, err
+}
+
+func (m *message) addText(journal *streaming.Journal) {
+	m.Content, m.Reasoning = m.Content+journal.Text(deltaEvent), m.Reasoning+journal.Text(reasoningEvent)
+}
+
+// newestLeaf follows the newest versions down from a message.
+func newestLeaf(ctx context.Context, tx pgx.Tx, conversation int64, from uuid.UUID) (*uuid.UUID, error) {
+	const q = `
+		WITH RECURSIVE branch AS (
+			SELECT id, depth FROM messages WHERE conversation = $1 AND id = $2
+			UNION ALL SELECT child.* FROM branch, LATERAL (
+				SELECT id, depth FROM messages WHERE conversation = $1 AND depth = branch.depth + 1 AND parent_id = branch.id ORDER BY created_at DESC LIMIT 1
+			) child
+		) SELECT id FROM branch ORDER BY depth DESC LIMIT 1`
+	return postgres.One(ctx, tx, pgx.RowTo[*uuid.UUID], ErrNoMessage, q, conversation, from)
+}

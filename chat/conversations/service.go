@@ -1,0 +1,120 @@
+package conversations
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"sluice/chat"
+	"sluice/internal/postgres"
+	"sluice/openapi"
+	"sluice/tenants"
+)
+
+// Another owner's conversation, message or attachment gives the same error as one that does not exist.
+var (
+	ErrNoConversation = errors.New("no such conversation")
+	ErrNoMessage      = errors.New("no such message")
+	ErrNoAttachment   = errors.New("no such attachment")
+)
+
+// Config is what a Service needs.
+type Config struct {
+	Database *pgxpool.Pool
+	Pipeline *chat.Pipeline
+	Log      *slog.Logger
+	// Explain words the error that an answer ended on. tenant may be nil.
+	Explain func(err error, id chat.RequestID, tenant *tenants.Tenant) openapi.Problem
+}
+
+// Service is one node's way to the conversations.
+type Service struct {
+	Config
+	// life ends at Close, and with it the workers and any write that is still waiting for Postgres.
+	life           context.Context
+	stop           context.CancelFunc
+	workers        sync.WaitGroup
+	storing        sync.WaitGroup
+	checkpointNews chan struct{}
+
+	mu      sync.Mutex
+	answers map[uuid.UUID]*Answer // from just before each is stored until its end is
+	mirrors map[uuid.UUID]*mirror
+}
+
+// Open starts the service. It subscribes to bus, so call it before the bus runs.
+func Open(config Config, bus *postgres.Bus) *Service {
+	s := &Service{Config: config, checkpointNews: make(chan struct{}, 1), answers: map[uuid.UUID]*Answer{}, mirrors: map[uuid.UUID]*mirror{}}
+	s.life, s.stop = context.WithCancel(context.Background())
+	bus.Subscribe("sluice_answer_stopped", func(payload string) {
+		id, _ := uuid.Parse(payload)
+		s.stopHere(id)
+	})
+	bus.Subscribe("sluice_answer_checkpointed", func(string) { signal(s.checkpointNews) })
+
+	s.repeat("checkpoint answers", checkpointEvery, nil, s.checkpoint)
+	s.repeat("follow other nodes' answers", followEvery, s.checkpointNews, s.refreshMirrors)
+	s.repeat("sweep answers", sweepEvery, nil, s.sweep)
+	s.repeat("expire attachments", expireEvery, nil, s.expireAttachments)
+	return s
+}
+
+// Close waits, for as long as ctx allows, until the ends of answers are stored. No answer may still be generating.
+func (s *Service) Close(ctx context.Context) error {
+	defer context.AfterFunc(ctx, s.stop)()
+	s.storing.Wait()
+	s.stop()
+	s.workers.Wait()
+	return nil
+}
+
+// repeat runs work at each interval and on news, until Close. The ledger is what reports an outage.
+func (s *Service) repeat(what string, interval time.Duration, news <-chan struct{}, work func(context.Context) error) {
+	s.workers.Go(func() {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for s.life.Err() == nil {
+			ctx, cancel := context.WithTimeout(s.life, postgres.Patience)
+			if err := work(ctx); err != nil && ctx.Err() == nil && !postgres.IsAway(err) {
+				s.Log.Error("cannot "+what, "error", err) //nolint:sloglint // what is one of four constants
+			}
+			cancel()
+			select {
+			case <-ticker.C:
+			case <-news:
+			case <-s.life.Done():
+			}
+		}
+	})
+}
+
+func (s *Service) answerHere(id uuid.UUID) *Answer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.answers[id]
+}
+
+func (s *Service) answersHere() []*Answer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.answers))
+}
+
+func ownerOf(p *tenants.Principal) uuid.UUID { return cmp.Or(p.Caller.PersonID, p.Caller.KeyID) }
+
+func orNull(id uuid.UUID) uuid.NullUUID { return uuid.NullUUID{UUID: id, Valid: id != uuid.Nil} }
+
+func signal(news chan<- struct{}) {
+	select {
+	case news <- struct{}{}:
+	default:
+	}
+}

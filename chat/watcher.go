@@ -1,0 +1,50 @@
+package chat
+
+import (
+	"errors"
+	"time"
+
+	"sluice/tenants/ledger"
+)
+
+// Watcher is told how a request is getting on, on the request's own goroutine.
+type Watcher interface {
+	// Queued is called when the request has waited a moment in a line, and again when its position changes. The front is 1.
+	Queued(line Line, position int)
+	Retrying(attempt int, reason string, wait time.Duration)
+	// Calling is called before each attempt.
+	Calling(model string)
+	// Concluded is called once the request is settled or refused.
+	Concluded(*Report)
+}
+
+// Line is somewhere that a request waits.
+type Line string
+
+// The lines.
+const (
+	TenantLine   Line = "tenant"
+	ProviderLine Line = "provider"
+)
+
+// inLine is nil if nobody watches.
+func (r *run) inLine(line Line) func(ahead int) {
+	if r.Watcher == nil {
+		return nil
+	}
+	told := -1
+	return func(ahead int) {
+		if ahead != told {
+			told = ahead
+			r.Watcher.Queued(line, ahead+1)
+		}
+	}
+}
+
+// WasSpared reports whether a spare request failed for lack of room, and might get in later.
+func WasSpared(err error) bool {
+	if provider, ok := errors.AsType[*ProviderError](err); ok {
+		return provider.Unsent
+	}
+	return is[*ledger.Refusal](err)
+}

@@ -1,0 +1,1 @@
+DROP TABLE attachments, checkpoints, running_answers, idempotency_keys, messages, conversations;

@@ -1,0 +1,88 @@
+CREATE TABLE conversations (
+    number        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    person_id     uuid REFERENCES people ON DELETE CASCADE,
+    key_id        uuid REFERENCES api_keys ON DELETE CASCADE,
+    owner         uuid NOT NULL GENERATED ALWAYS AS (coalesce(person_id, key_id)) STORED,
+    id            uuid NOT NULL, -- the owner may choose it, so it says nothing of anyone else's
+    pinned        boolean NOT NULL DEFAULT false,
+    created_at    timestamptz NOT NULL DEFAULT now(),
+    active_at     timestamptz NOT NULL DEFAULT now(),
+    leaf_id       uuid, -- the end of the viewed branch
+    title         text NOT NULL,
+    title_final   boolean NOT NULL, -- its owner or a model wrote it
+    title_due     timestamptz, -- a model is writing one, and has until then
+    model         text NOT NULL,
+    system_prompt text NOT NULL,
+    signature     bit varying, -- a Bloom filter of its messages' text, for search
+    UNIQUE (owner, id),
+    CHECK (num_nonnulls(person_id, key_id) = 1)
+);
+ALTER TABLE conversations ALTER signature SET STORAGE PLAIN;
+CREATE INDEX ON conversations (owner, pinned, active_at, id);
+CREATE INDEX ON conversations (person_id) WHERE person_id IS NOT NULL;
+CREATE INDEX ON conversations (key_id) WHERE key_id IS NOT NULL;
+
+-- Messages form a tree, with the user's at even depths and answers at odd ones. An answer's id is its request's.
+-- The JSON is not jsonb, which refuses some strings.
+CREATE TABLE messages (
+    id           uuid PRIMARY KEY,
+    conversation bigint NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    parent_id    uuid,
+    depth        int NOT NULL,
+    created_at   timestamptz NOT NULL DEFAULT clock_timestamp(),
+    replaced     boolean NOT NULL DEFAULT false, -- a retry or a continuation has its place among the versions
+    status       text NOT NULL CHECK (status IN ('running', 'complete', 'stopped', 'refused', 'failed', 'interrupted')),
+    model        text NOT NULL DEFAULT '',
+    content      text NOT NULL,
+    reasoning    text NOT NULL DEFAULT '',
+    attachments  json,
+    outcome      json,
+    outline      json, -- its events without their text, from which they can be replayed
+    last_event   int
+);
+CREATE INDEX ON messages (conversation, depth);
+
+CREATE TABLE idempotency_keys (
+    owner       uuid NOT NULL,
+    key         text NOT NULL,
+    fingerprint bytea NOT NULL,
+    answer_id   uuid NOT NULL UNIQUE REFERENCES messages ON DELETE CASCADE,
+    PRIMARY KEY (owner, key)
+);
+
+-- Whoever deletes an answer's row here is the one to write how it ended.
+CREATE TABLE running_answers (
+    id           uuid PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
+    conversation bigint NOT NULL UNIQUE,
+    node_id      bigint NOT NULL,
+    stopping     boolean NOT NULL DEFAULT false,
+    followed     boolean NOT NULL DEFAULT false -- from another node, which wants notifications
+);
+
+-- A checkpoint has an answer's events after one position and up to another.
+CREATE TABLE checkpoints (
+    answer_id uuid NOT NULL REFERENCES running_answers ON DELETE CASCADE,
+    since     int NOT NULL,
+    until     int NOT NULL,
+    entries   json NOT NULL,
+    PRIMARY KEY (answer_id, until)
+);
+
+CREATE TABLE attachments (
+    id           uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    person_id    uuid REFERENCES people ON DELETE CASCADE,
+    key_id       uuid REFERENCES api_keys ON DELETE CASCADE,
+    owner        uuid NOT NULL GENERATED ALWAYS AS (coalesce(person_id, key_id)) STORED,
+    conversation bigint REFERENCES conversations ON DELETE CASCADE, -- NULL until a message uses it
+    created_at   timestamptz NOT NULL DEFAULT now(),
+    media_type   text NOT NULL,
+    width        int NOT NULL,
+    height       int NOT NULL,
+    data         bytea NOT NULL,
+    CHECK (num_nonnulls(person_id, key_id) = 1)
+);
+ALTER TABLE attachments ALTER data SET STORAGE EXTERNAL; -- images are compressed already
+CREATE INDEX ON attachments (owner);
+CREATE INDEX ON attachments (conversation, created_at);
+CREATE INDEX ON attachments (person_id) WHERE person_id IS NOT NULL;
+CREATE INDEX ON attachments (key_id) WHERE key_id IS NOT NULL;
