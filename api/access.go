@@ -11,6 +11,7 @@ import (
 	"sluice/openapi"
 	"sluice/tenants"
 	"sluice/tenants/audit"
+	"sluice/tenants/commandtoken"
 	"sluice/tenants/people"
 )
 
@@ -34,6 +35,8 @@ type access struct {
 	person *people.Person
 	role   openapi.Role
 	tenant tenants.Tenant
+	// commandUser is the system user behind a subcommand that came with a token from the database.
+	commandUser string
 }
 
 type accessKey struct{}
@@ -51,6 +54,9 @@ func actorOf(c *fiber.Ctx) audit.Actor {
 	actor := audit.Actor{Kind: openapi.ActorKindAdminToken, Name: "SLUICE_ADMIN_TOKEN", RequestID: requestID(c).String()}
 	if person := accessOf(c).person; person != nil {
 		actor.Kind, actor.ID, actor.Name = openapi.ActorKindPerson, &person.Caller.PersonID, person.Email
+	}
+	if user := accessOf(c).commandUser; user != "" {
+		actor.Kind, actor.Name = openapi.ActorKindCommandLine, user
 	}
 	return actor
 }
@@ -88,6 +94,10 @@ func (s *Server) identifyPerson(c *fiber.Ctx) (*access, error) {
 func (s *Server) identifyAdmin(c *fiber.Ctx, roles []string) (a *access, err error) {
 	if bears(c, s.AdminToken) {
 		a = &access{role: openapi.RoleOperator}
+	} else if strings.HasPrefix(bearerToken(c), commandtoken.Prefix) {
+		if a, err = s.identifyCommand(c); err != nil {
+			return nil, err
+		}
 	} else if a, err = s.identifyPerson(c); errors.Is(err, people.ErrSignedOut) && c.Cookies(sessionCookie) == "" {
 		return nil, errNoOperator
 	} else if err != nil {

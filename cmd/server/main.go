@@ -10,11 +10,13 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 	"github.com/mattn/go-isatty"
 
+	"sluice/cmd/server/admin"
 	"sluice/internal/config"
 )
 
@@ -24,6 +26,11 @@ type commandLine struct {
 	Drill    drillCommand    `cmd:"" help:"Rehearse provider failures against the policy, with the simulator."`
 	Ready    readyCommand    `cmd:"" help:"Exit with 0 if the server on this machine is ready."`
 	Simulate simulateCommand `cmd:"" help:"Run the provider simulator by itself."`
+
+	Tenants adminCommand[admin.Tenants] `cmd:"" help:"Manage tenants and their limits."`
+	Plans   adminCommand[admin.Plans]   `cmd:"" help:"Manage the plans that supply tenants' limits."`
+	Keys    adminCommand[admin.Keys]    `cmd:"" help:"Manage a tenant's keys."`
+	Usage   adminCommand[admin.Usage]   `cmd:"" help:"Report usage, and list requests."`
 }
 
 // terminal is the process's surroundings, which tests replace.
@@ -36,16 +43,33 @@ type terminal struct {
 
 func main() {
 	var cli commandLine
-	command := kong.Parse(&cli, kong.Name("sluice"), kong.Description("A multi-tenant chat service and LLM gateway."))
+	parser := kong.Must(&cli, kong.Name("sluice"), kong.Description("A multi-tenant chat service and LLM gateway."),
+		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true}))
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		fail(err, exitBadArguments)
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal the default handling is back, so a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 	command.BindTo(ctx, (*context.Context)(nil))
 	if err := command.Run(terminal{env: os.Getenv, out: os.Stdout, log: newLogger(os.Stderr)}); err != nil {
-		fmt.Fprintln(os.Stderr, "sluice:", err)
-		os.Exit(1)
+		fail(err, 1)
 	}
+}
+
+// exitBadArguments is the code that kong gives.
+const exitBadArguments = 80
+
+// fail looks for --json itself, since the error may be that the arguments cannot be parsed.
+func fail(err error, exitCode int) {
+	if slices.Contains(os.Args, "--json") || slices.Contains(os.Args, "--json=true") {
+		fmt.Fprintln(os.Stderr, admin.ErrorJSON(err))
+	} else {
+		fmt.Fprintln(os.Stderr, "sluice:", err)
+	}
+	os.Exit(exitCode)
 }
 
 // newLogger writes text for a person at a terminal, and JSON for anything else.

@@ -107,7 +107,7 @@ func TestShutdownDrainsEndsTheRestWithAnErrorAndSettlesEverything(t *testing.T) 
 	p.script("m", step)
 	p.script("other", simulator.Step{Fault: simulator.Stall, After: 1})
 	finishing, endless := acme.open(ask("m", streamed)), acme.open(ask("other", streamed))
-	ready := readyCommand{Listen: strings.TrimPrefix(p.url, "http://")}
+	ready := readyCommand{listenSetting{Listen: strings.TrimPrefix(p.url, "http://")}}
 	must(t, ready.Run(t.Context()))
 
 	p.signal(syscall.SIGTERM)

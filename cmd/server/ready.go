@@ -10,17 +10,30 @@ import (
 
 // readyCommand is the health check of an image that has no shell and no curl.
 type readyCommand struct {
+	listenSetting `embed:""`
+}
+
+// listenSetting is how a command finds the server on its own machine.
+type listenSetting struct {
 	Listen string `env:"SLUICE_LISTEN" default:"127.0.0.1:8080" help:"Address that the server listens on."`
 }
 
+func (l listenSetting) serverURL() (string, error) {
+	address, err := net.ResolveTCPAddr("tcp", l.Listen)
+	if err != nil {
+		return "", fmt.Errorf("SLUICE_LISTEN: %w", err)
+	}
+	return localURL(*address), nil
+}
+
 func (c *readyCommand) Run(ctx context.Context) error {
-	address, err := net.ResolveTCPAddr("tcp", c.Listen)
+	server, err := c.serverURL()
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, localURL(*address)+"/readyz", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server+"/readyz", nil)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,207 @@
+package admin
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"sluice/openapi"
+)
+
+const (
+	jsonType = "application/json"
+	// maxSilence is longer than the server gives its slowest report.
+	maxSilence = 2 * time.Minute
+)
+
+// request is a call to a path under /api/v1/admin.
+type request struct {
+	method, path string
+	query        url.Values
+	body         any
+}
+
+func get(path string) request { return request{method: http.MethodGet, path: path} }
+
+func post(path string, body any) request {
+	return request{method: http.MethodPost, path: path, body: body}
+}
+
+func patch(path string, body any) request {
+	return request{method: http.MethodPatch, path: path, body: body}
+}
+
+func (r request) with(query url.Values) request {
+	r.query = query
+	return r
+}
+
+// queryOf keeps a value that was given but is empty, so that the server refuses it. To drop a filter gives a wrong answer.
+func queryOf(values map[string]*string) url.Values {
+	query := url.Values{}
+	for name, value := range values {
+		if value != nil {
+			query.Set(name, *value)
+		}
+	}
+	return query
+}
+
+// fetch returns an answer both decoded and as it came.
+func fetch[T any](ctx context.Context, s *Session, r request) (value T, text []byte, err error) {
+	var body bytes.Buffer
+	if _, err := s.send(ctx, r, jsonType, &body); err != nil {
+		return value, nil, err
+	}
+	if err := json.Unmarshal(body.Bytes(), &value); err != nil {
+		return value, nil, fmt.Errorf("read the answer from %s: %w", s.URL, err)
+	}
+	return value, body.Bytes(), nil
+}
+
+// show makes a call, and prints its JSON or has describe print it for a person.
+func show[T any](ctx context.Context, s *Session, r request, describe func(*page, T)) error {
+	value, text, err := fetch[T](ctx, s, r)
+	if err != nil {
+		return err
+	}
+	if s.JSON {
+		return s.printJSON(text)
+	}
+	return s.print(func(p *page) { describe(p, value) })
+}
+
+// remove makes a DELETE, which has no JSON to print.
+func (s *Session) remove(ctx context.Context, path, done string) error {
+	if _, err := s.send(ctx, request{method: http.MethodDelete, path: path}, "", io.Discard); err != nil {
+		return err
+	}
+	return s.confirm(done)
+}
+
+// send makes a call, and copies an answer of the wanted media type to w. With no type, it wants no content.
+func (s *Session) send(ctx context.Context, r request, mediaType string, w io.Writer) (*answer, error) {
+	target := openapi.BasePath + "/admin" + r.path
+	if len(r.query) > 0 {
+		target += "?" + r.query.Encode()
+	}
+	token, err := s.tokenFor(ctx, r.method, target)
+	if err != nil {
+		return nil, err
+	}
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(maxSilence, func() { cancel(fmt.Errorf("it was silent for %s", maxSilence)) })
+	defer silence.Stop()
+	response, err := s.open(ctx, r.method, target, token, r.body)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if err := s.check(response, mediaType); err != nil {
+		return nil, err
+	}
+	if _, err := io.Copy(w, watchedReader{response.Body, silence}); err != nil {
+		return nil, fmt.Errorf("the answer from %s was cut short: %w", s.URL, err)
+	}
+	return &answer{status: response.StatusCode, header: response.Header}, nil
+}
+
+type answer struct {
+	status int
+	header http.Header
+}
+
+func (s *Session) tokenFor(ctx context.Context, method, target string) (string, error) {
+	if s.Token != "" {
+		return s.Token, nil
+	}
+	// Asked first, so that a stopped server is reported as that, and its Postgres is not started for nothing.
+	if !s.answered {
+		ctx, cancel := context.WithTimeout(ctx, maxSilence)
+		defer cancel()
+		response, err := s.open(ctx, http.MethodGet, "/healthz", "", nil)
+		if err != nil {
+			return "", err
+		}
+		defer response.Body.Close()
+		if err := s.check(response, jsonType); err != nil {
+			return "", err
+		}
+		s.answered = true
+	}
+	token, err := s.Mint(ctx, method, target)
+	if err != nil {
+		return "", fmt.Errorf("with no SLUICE_ADMIN_TOKEN, this needs the server's database: %w", err)
+	}
+	return token, nil
+}
+
+func (s *Session) open(ctx context.Context, method, target, token string, body any) (*http.Response, error) {
+	var content bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&content).Encode(body); err != nil {
+			return nil, err
+		}
+	}
+	call, err := http.NewRequestWithContext(ctx, method, s.URL+target, &content)
+	if err != nil {
+		return nil, err
+	}
+	if body != nil {
+		call.Header.Set("Content-Type", jsonType)
+	}
+	if token != "" {
+		call.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := s.client.Do(call)
+	if err == nil {
+		return response, nil
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" {
+		return nil, fmt.Errorf("no Sluice is answering at %s (%w); start the server, or set SLUICE_URL to where it is", s.URL, network.Err)
+	}
+	if method != http.MethodGet {
+		return nil, fmt.Errorf("no answer from %s, so check whether the change was made: %w", s.URL, errors.Unwrap(err))
+	}
+	return nil, fmt.Errorf("no answer from %s: %w", s.URL, errors.Unwrap(err))
+}
+
+// check also refuses a success that is not Sluice's, such as the sign-in page of a proxy.
+func (s *Session) check(response *http.Response, mediaType string) error {
+	status := response.StatusCode
+	got, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
+	switch {
+	case mediaType == "" && (status == http.StatusNoContent || status == http.StatusAccepted), mediaType != "" && status/100 == 2 && got == mediaType:
+		return nil
+	case status/100 == 3:
+		return fmt.Errorf("%s redirects to %q, and a token never follows a redirect; set SLUICE_URL to Sluice's own address", s.URL, response.Header.Get("Location"))
+	}
+	if refusal := readRefusal(response.Body); refusal != nil {
+		if status == http.StatusUnauthorized && s.Token != "" {
+			return fmt.Errorf("the server does not accept this SLUICE_ADMIN_TOKEN: %w", refusal)
+		}
+		return refusal
+	}
+	return fmt.Errorf("%s answered %d with %q, which is not from Sluice's API; check SLUICE_URL, and any proxy on the way", s.URL, status, got)
+}
+
+// watchedReader puts a timer back whenever something arrives.
+type watchedReader struct {
+	io.Reader
+	silence *time.Timer
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	defer r.silence.Reset(maxSilence)
+	return r.Reader.Read(p)
+}

@@ -1,0 +1,159 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"sluice/openapi"
+)
+
+// Keys is the keys command.
+type Keys struct {
+	List    listKeys   `cmd:"" help:"List a tenant's keys."`
+	Create  createKey  `cmd:"" help:"Issue a key. Its secret is shown only now."`
+	Update  updateKey  `cmd:"" help:"Change a key."`
+	Rotate  rotateKey  `cmd:"" help:"Give a key a new secret."`
+	Suspend suspendKey `cmd:"" help:"Refuse a key's new requests."`
+	Resume  resumeKey  `cmd:"" help:"End a suspension."`
+	Revoke  revokeKey  `cmd:"" help:"Revoke a key for good."`
+}
+
+type keyArguments struct {
+	tenantArgument `embed:""`
+	ID             uuid.UUID `arg:"" help:"The key's id, from keys list."`
+}
+
+func (a keyArguments) path() string { return a.tenantArgument.path() + "/keys/" + a.ID.String() }
+
+func (a keyArguments) cancellation() request {
+	return callerFlags{Key: new(a.ID.String())}.narrow(post(a.tenantArgument.path()+"/cancel-streams", nil))
+}
+
+type keyFlags struct {
+	Workflow   *string           `help:"One of the policy's workflows."`
+	OnOverflow *openapi.Overflow `placeholder:"trim|refuse" help:"What happens to a prompt that is over its token budget."`
+	ExpiresIn  expiry            `placeholder:"TIME" help:"When it stops working, such as 90d, or never."`
+	limitFlags `embed:""`
+}
+
+type listKeys struct {
+	tenantArgument `embed:""`
+}
+
+func (c listKeys) Run(ctx context.Context, s *Session) error {
+	return show(ctx, s, get(c.path()+"/keys"), func(p *page, list openapi.KeyList) {
+		t := newTable(words("ID"), words("NAME"), words("STATUS"), words("SECRET"), words("WORKFLOW"), words("EXPIRES"), words("LIMITS"))
+		for _, key := range list.Data {
+			t.add(key.ID.String(), key.Name, string(key.Status), key.SecretHint, key.Workflow, moment(key.ExpiresAt), settingsText(key.Limits))
+		}
+		t.print(p)
+	})
+}
+
+func describeKey(p *page, key openapi.Key) {
+	p.line("Key          %s", key.ID)
+	p.line("Name         %s", key.Name)
+	p.line("Status       %s", key.Status)
+	p.line("Workflow     %s", key.Workflow)
+	p.line("On overflow  %s", key.OnOverflow)
+	p.line("Expires      %s", moment(key.ExpiresAt))
+	p.line("Limits       %s", settingsText(key.Limits))
+	if key.OldSecretExpiresAt != nil {
+		p.line("Old secret   works until %s", moment(key.OldSecretExpiresAt))
+	}
+}
+
+// issue gives a script the secret alone, and a person the key too.
+func (s *Session) issue(ctx context.Context, r request) error {
+	return show(ctx, s, r, func(p *page, key openapi.Key) {
+		if !isTerminal(s.Out) {
+			p.line("%s", key.Secret)
+			s.note("Key %s (%s) has this secret, which is shown only once.", key.ID, key.Name)
+			return
+		}
+		describeKey(p, key)
+		p.line("")
+		p.line("Its secret is shown only once:")
+		p.line("%s", key.Secret)
+	})
+}
+
+type createKey struct {
+	tenantArgument `embed:""`
+	Name           string `arg:"" help:"What the key is for."`
+	keyFlags       `embed:""`
+}
+
+func (c createKey) Run(ctx context.Context, s *Session) error {
+	spec := openapi.NewKey{Name: c.Name, OnOverflow: c.OnOverflow, Limits: c.Limit}
+	if c.Workflow != nil {
+		// The API would take an empty one for the default, which may fall back where the intended one must not.
+		if spec.Workflow = *c.Workflow; spec.Workflow == "" {
+			return errors.New("--workflow must have a value, or be left out")
+		}
+	}
+	if at, err := c.ExpiresIn.at.Get(); err == nil {
+		spec.ExpiresAt = &at
+	}
+	return s.issue(ctx, post(c.path()+"/keys", spec))
+}
+
+type updateKey struct {
+	keyArguments `embed:""`
+	Name         *string `help:"A new name."`
+	keyFlags     `embed:""`
+}
+
+func (c updateKey) Run(ctx context.Context, s *Session) error {
+	if c.Name == nil && c.Workflow == nil && c.OnOverflow == nil && c.Limit == nil && !c.ExpiresIn.at.IsSpecified() {
+		return errNoChange
+	}
+	changes := openapi.KeyChanges{Name: c.Name, Workflow: c.Workflow, OnOverflow: c.OnOverflow, Limits: c.Limit, ExpiresAt: c.ExpiresIn.at}
+	return show(ctx, s, patch(c.path(), changes), describeKey)
+}
+
+type rotateKey struct {
+	keyArguments `embed:""`
+	Overlap      span `required:"" placeholder:"TIME" help:"How long the old secret goes on working, such as 24h. For one that has leaked, give 0."`
+}
+
+func (c rotateKey) Run(ctx context.Context, s *Session) error {
+	seconds := int64(time.Duration(c.Overlap) / time.Second)
+	return s.issue(ctx, post(c.path()+"/rotate", openapi.Rotation{OverlapSeconds: &seconds}))
+}
+
+type suspendKey struct {
+	keyArguments  `embed:""`
+	CancelStreams bool `help:"End its running requests too."`
+}
+
+func (c suspendKey) Run(ctx context.Context, s *Session) error {
+	if err := show(ctx, s, patch(c.path(), openapi.KeyChanges{Suspended: new(true)}), describeKey); err != nil || !c.CancelStreams {
+		return err
+	}
+	return s.cancelToo(ctx, c.cancellation())
+}
+
+type resumeKey struct {
+	keyArguments `embed:""`
+}
+
+func (c resumeKey) Run(ctx context.Context, s *Session) error {
+	return show(ctx, s, patch(c.path(), openapi.KeyChanges{Suspended: new(false)}), describeKey)
+}
+
+type revokeKey struct {
+	keyArguments  `embed:""`
+	CancelStreams bool `help:"End its running requests too."`
+}
+
+func (c revokeKey) Run(ctx context.Context, s *Session) error {
+	if err := s.remove(ctx, c.path(), fmt.Sprintf("Key %s is revoked.", c.ID)); err != nil || !c.CancelStreams {
+		return err
+	}
+	return s.cancelToo(ctx, c.cancellation())
+}

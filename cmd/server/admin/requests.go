@@ -1,0 +1,123 @@
+package admin
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"time"
+
+	"sluice/openapi"
+)
+
+// pageSize is the largest that the API gives.
+const pageSize = 1000
+
+type requestLog struct {
+	Last      *int `placeholder:"N" help:"Only the newest N. The default is all."`
+	Running   bool `help:"List those that are running instead."`
+	selection `embed:""`
+}
+
+func (c requestLog) Run(ctx context.Context, s *Session) error {
+	query, err := c.query(s)
+	switch {
+	case err != nil:
+		return err
+	case c.Last != nil && *c.Last < 1:
+		return errors.New("--last must be at least 1")
+	case c.CSV && (c.Last != nil || c.Running):
+		return errors.New("--csv has every settled request that matches, so it takes neither --last nor --running")
+	case c.CSV:
+		got, err := s.download(ctx, get("/requests.csv").with(query), "text/csv", c.destination)
+		if err == nil && got.header.Get(completeSinceHeader) != "" {
+			s.note(prunedNote, got.header.Get(completeSinceHeader))
+		}
+		return err
+	case c.Running:
+		query.Set("running", "true")
+	}
+	if s.JSON {
+		return c.printJSON(ctx, s, query)
+	}
+	return c.printTable(ctx, s, query)
+}
+
+const (
+	completeSinceHeader = "X-Sluice-Complete-Since"
+	prunedNote          = "Retention has removed the requests that were settled before %s."
+)
+
+// logEnd is what a page says beside its records.
+type logEnd struct {
+	NextCursor    *string    `json:"next_cursor"`
+	CompleteSince *time.Time `json:"complete_since"`
+}
+
+// readLog follows the pages to the end, or until it has the number that was asked for.
+func readLog[Record any](ctx context.Context, s *Session, query url.Values, last *int, use func([]Record) error) (logEnd, error) {
+	type logPage struct {
+		Data []Record `json:"data"`
+		logEnd
+	}
+	for read := 0; ; {
+		size := pageSize
+		if last != nil {
+			size = min(size, *last-read)
+		}
+		query.Set("limit", strconv.Itoa(size))
+		got, _, err := fetch[logPage](ctx, s, get("/requests").with(query))
+		if err != nil {
+			return logEnd{}, err
+		}
+		read += len(got.Data)
+		if err := use(got.Data); err != nil || got.NextCursor == nil || last != nil && read >= *last {
+			return got.logEnd, err
+		}
+		query.Set("cursor", *got.NextCursor)
+	}
+}
+
+// printJSON joins the pages into one. If a page fails, the document is left open, so that no parser accepts it.
+func (c requestLog) printJSON(ctx context.Context, s *Session, query url.Values) error {
+	out := bufio.NewWriter(s.Out)
+	fmt.Fprint(out, `{"object":"list","data":[`)
+	separator := ""
+	end, err := readLog(ctx, s, query, c.Last, func(records []json.RawMessage) error {
+		for _, record := range records {
+			fmt.Fprint(out, separator, inertJSON(record))
+			separator = ","
+		}
+		return out.Flush()
+	})
+	if err != nil {
+		return err
+	}
+	members, _ := json.Marshal(end) // plain data
+	fmt.Fprintf(out, "],%s\n", members[1:])
+	return out.Flush()
+}
+
+func (c requestLog) printTable(ctx context.Context, s *Session, query url.Values) error {
+	when := "SETTLED"
+	if c.Running {
+		when = "ADMITTED"
+	}
+	t := newTable(words(when), words("ID"), words("TENANT"), words("CALLER"), words("MODEL"), words("OUTCOME"),
+		figure("PROMPT"), figure("COMPLETION"), figure("COST USD"))
+	end, err := readLog(ctx, s, query, c.Last, func(records []openapi.RequestRecord) error {
+		for _, r := range records {
+			t.add(moment(cmp.Or(r.SettledAt, &r.AdmittedAt)), r.ID, orBlank(r.Tenant), nameOr(cmp.Or(r.KeyName, r.PersonEmail), cmp.Or(r.KeyID, r.PersonID)),
+				*cmp.Or(r.ServedModel, &r.RequestedModel), orBlank(r.Outcome), fmt.Sprint(r.PromptTokens), fmt.Sprint(r.CompletionTokens), r.CostUSD.String())
+		}
+		return s.print(t.print)
+	})
+	if end.CompleteSince != nil {
+		s.note(prunedNote, moment(end.CompleteSince))
+	}
+	return err
+}

@@ -1,0 +1,197 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"sluice/openapi"
+)
+
+// Tenants is the tenants command.
+type Tenants struct {
+	List          listTenants   `cmd:"" help:"List the tenants."`
+	Show          showTenant    `cmd:"" help:"Show a tenant, with each limit in force, its source and its use."`
+	Quota         showQuota     `cmd:"" help:"Show only the limits and their use, for a tenant or one of its keys or people."`
+	Create        createTenant  `cmd:"" help:"Create a tenant."`
+	Update        updateTenant  `cmd:"" help:"Change a tenant's name, plan or limits."`
+	Suspend       suspendTenant `cmd:"" help:"Refuse a tenant's new requests."`
+	Resume        resumeTenant  `cmd:"" help:"End a suspension."`
+	Override      override      `cmd:"" help:"Raise or lower limits for a while."`
+	EndOverride   endOverride   `cmd:"" help:"End an override early."`
+	CancelStreams cancelStreams `cmd:"" help:"End running requests, on every node."`
+	Export        exportTenant  `cmd:"" help:"Download a tenant's records as a zip file."`
+	Erase         eraseTenant   `cmd:"" help:"Erase a tenant and all that is its, for good."`
+}
+
+type tenantArgument struct {
+	Tenant slug `arg:"" help:"The tenant's slug."`
+}
+
+func (a tenantArgument) path() string { return "/tenants/" + string(a.Tenant) }
+
+type callerFlags struct {
+	Key    *string `placeholder:"ID" help:"Only this key."`
+	Person *string `placeholder:"ID" help:"Only this person."`
+}
+
+func (f callerFlags) narrow(r request) request {
+	return r.with(queryOf(map[string]*string{"key": f.Key, "person": f.Person}))
+}
+
+type listTenants struct{}
+
+func (listTenants) Run(ctx context.Context, s *Session) error {
+	return show(ctx, s, get("/tenants"), func(p *page, list openapi.TenantList) { describeTenants(p, list.Data...) })
+}
+
+func describeTenants(p *page, tenants ...openapi.Tenant) {
+	t := newTable(words("SLUG"), words("NAME"), words("PLAN"), words("STATUS"), figure("STREAMS"), figure("MONTHLY USD"), figure("OVERRIDES"))
+	for _, tenant := range tenants {
+		limits := settingsOf(tenant.Limits)
+		t.add(tenant.Slug, tenant.Name, orBlank(tenant.Plan), statusOf(tenant),
+			limitText(limits["concurrent_streams"]), limitText(limits["monthly_usd"]), fmt.Sprint(len(tenant.Overrides)))
+	}
+	t.print(p)
+}
+
+func statusOf(tenant openapi.Tenant) string {
+	if tenant.Suspended {
+		return "suspended"
+	}
+	return "active"
+}
+
+// describeTenant prints what a change has led to.
+func describeTenant(p *page, tenant openapi.Tenant) {
+	describeStanding(p, tenant)
+	t := newTable(words("LIMIT"), words("IN FORCE"), words("SOURCE"))
+	inForce := settingsOf(tenant.Limits)
+	for _, name := range namesOf(inForce) {
+		t.add(name, limitText(inForce[name]), string(tenant.LimitSources[name]))
+	}
+	p.line("")
+	t.print(p)
+}
+
+func describeStanding(p *page, tenant openapi.Tenant) {
+	p.line("Tenant      %s", tenant.Slug)
+	p.line("Name        %s", tenant.Name)
+	p.line("Plan        %s", orBlank(tenant.Plan))
+	p.line("Status      %s", statusOf(tenant))
+}
+
+type showTenant struct {
+	tenantArgument `embed:""`
+}
+
+func (c showTenant) Run(ctx context.Context, s *Session) error {
+	tenant, text, err := fetch[openapi.Tenant](ctx, s, get(c.path()))
+	if err != nil {
+		return err
+	}
+	if s.JSON {
+		return s.printJSON(text)
+	}
+	usage, _, err := fetch[openapi.TenantUsage](ctx, s, get(c.path()+"/usage"))
+	if err != nil {
+		return err
+	}
+	return show(ctx, s, get(c.path()+"/quota"), func(p *page, quota openapi.Quota) {
+		describeStanding(p, tenant)
+		p.line("This month  $%s; requests: %d, refused: %d, tokens: %d", usage.CostUSD, usage.Requests, usage.Refused, usage.PromptTokens+usage.CompletionTokens)
+		p.line("")
+		describeQuota(p, quota)
+		if len(tenant.Overrides) > 0 {
+			p.line("")
+			describeOverrides(p, tenant.Overrides...)
+		}
+	})
+}
+
+type showQuota struct {
+	tenantArgument `embed:""`
+	callerFlags    `embed:""`
+}
+
+func (c showQuota) Run(ctx context.Context, s *Session) error {
+	return show(ctx, s, c.narrow(get(c.path()+"/quota")), describeQuota)
+}
+
+type createTenant struct {
+	Slug       string  `arg:"" help:"Up to 63 of a-z, 0-9, - and _."`
+	Name       string  `help:"The default is the slug."`
+	Plan       *string `placeholder:"SLUG" help:"Plan that supplies its limits."`
+	limitFlags `embed:""`
+}
+
+func (c createTenant) Run(ctx context.Context, s *Session) error {
+	return show(ctx, s, post("/tenants", openapi.NewTenant{Slug: c.Slug, Name: c.Name, Plan: c.Plan, Limits: c.Limit}), describeTenant)
+}
+
+var errNoChange = errors.New("there is nothing to change; --help lists what can be")
+
+type updateTenant struct {
+	tenantArgument `embed:""`
+	Name           *string `help:"A new name."`
+	Plan           *string `xor:"plan" placeholder:"SLUG" help:"Move it to this plan."`
+	NoPlan         bool    `xor:"plan" help:"Take it off its plan."`
+	limitFlags     `embed:""`
+}
+
+func (c updateTenant) Run(ctx context.Context, s *Session) error {
+	changes := openapi.TenantChanges{Name: c.Name, Limits: c.Limit}
+	switch {
+	case c.NoPlan:
+		changes.Plan.SetNull()
+	case c.Plan != nil:
+		changes.Plan.Set(*c.Plan)
+	case c.Name == nil && c.Limit == nil:
+		return errNoChange
+	}
+	return show(ctx, s, patch(c.path(), changes), describeTenant)
+}
+
+type suspendTenant struct {
+	tenantArgument `embed:""`
+	CancelStreams  bool `help:"End its running requests too."`
+}
+
+func (c suspendTenant) Run(ctx context.Context, s *Session) error {
+	if err := show(ctx, s, patch(c.path(), openapi.TenantChanges{Suspended: new(true)}), describeStanding); err != nil || !c.CancelStreams {
+		return err
+	}
+	return s.cancelToo(ctx, post(c.path()+"/cancel-streams", nil))
+}
+
+// cancelToo follows another change, whose JSON is the command's only document.
+func (s *Session) cancelToo(ctx context.Context, r request) error {
+	cancellation, _, err := fetch[openapi.Cancellation](ctx, s, r)
+	if err != nil {
+		return fmt.Errorf("the change is made, but running requests were not cancelled: %w", err)
+	}
+	return s.confirm(cancellationText(cancellation))
+}
+
+type resumeTenant struct {
+	tenantArgument `embed:""`
+}
+
+func (c resumeTenant) Run(ctx context.Context, s *Session) error {
+	return show(ctx, s, patch(c.path(), openapi.TenantChanges{Suspended: new(false)}), describeStanding)
+}
+
+type cancelStreams struct {
+	tenantArgument `embed:""`
+	callerFlags    `embed:""`
+}
+
+func (c cancelStreams) Run(ctx context.Context, s *Session) error {
+	return show(ctx, s, c.narrow(post(c.path()+"/cancel-streams", nil)), func(p *page, done openapi.Cancellation) {
+		p.line("%s", cancellationText(done))
+	})
+}
+
+func cancellationText(done openapi.Cancellation) string {
+	return fmt.Sprint("Running requests cancelled: ", done.Cancelled)
+}
