@@ -85,6 +85,17 @@ func TestCommandsTakeNeitherARedirectNorAProxysPageForAnAnswer(t *testing.T) {
 	}
 }
 
+func TestTheExportCommandPassesTheFileOnUntouched(t *testing.T) {
+	t.Parallel()
+	const archive = "PK\x03\x04\x00\x1b\xff\r\n"
+	sh := shellAt(t, func(w http.ResponseWriter, r *http.Request) {
+		wantEqual(t, "path", r.URL.Path, "/api/v1/admin/tenants/acme/export")
+		w.Header().Set("Content-Type", "application/zip")
+		fmt.Fprint(w, archive)
+	})
+	wantEqual(t, "the file", sh.run("tenants export acme"), archive)
+}
+
 func TestACutDownloadFailsAndLeavesNothingThatLooksWhole(t *testing.T) {
 	t.Parallel()
 	sh := shellAt(t, func(w http.ResponseWriter, r *http.Request) {

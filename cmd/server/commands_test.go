@@ -1,7 +1,6 @@
 package main
 
 import (
-	"archive/zip"
 	"bytes"
 	"encoding/csv"
 	"fmt"
@@ -174,16 +173,11 @@ func TestCommandsReportUsageAndReadTheLogToItsEnd(t *testing.T) {
 	wantEqual(t, "rows of the file", len(rows), 1+1002)
 }
 
-func TestCommandsExportAndEraseATenant(t *testing.T) {
+func TestTheEraseCommandNeedsConfirming(t *testing.T) {
 	t.Parallel()
 	s := start(t, setup{})
 	sh, acme := s.shell(), s.tenant("")
 	acme.chat(ask("m"))
-	export := sh.run("tenants export", acme.slug)
-	archive, err := zip.NewReader(strings.NewReader(export), int64(len(export)))
-	must(t, err)
-	wantEqual(t, "the export has files", len(archive.File) > 0, true)
-
 	sh.wantFailure("add --yes", "tenants erase", acme.slug)
 	wantStatus(t, acme.chat(ask("m")), http.StatusOK)
 	sh.run("tenants erase --yes", acme.slug)
