@@ -47,11 +47,12 @@ func unknownModel(name string) *problem {
 
 func explainPrompt(e *chat.PromptError, tenant string) *problem {
 	limit, source := "the model's context, less room for the answer", sourceRequest
+	who := map[ledger.Scope]string{ledger.TenantScope: tenant, ledger.KeyScope: "this key", ledger.PersonScope: "you"}[e.Scope]
 	switch e.Limit {
 	case "max_prompt_tokens":
-		limit, source = "the most that "+tenant+" may send at once", sourceTenant
+		limit, source = "the most that "+who+" may send at once", sourceTenant
 	case "tokens_per_minute":
-		limit, source = "the most that "+tenant+" may use in a minute", sourceTenant
+		limit, source = "the most that "+who+" may use in a minute", sourceTenant
 	}
 	even := ""
 	if e.Trimmed {
@@ -59,7 +60,7 @@ func explainPrompt(e *chat.PromptError, tenant string) *problem {
 	}
 	p := badRequest(fiber.StatusBadRequest, "context_length_exceeded",
 		fmt.Sprintf("The prompt has %d tokens%s, and its budget is %d (%s). Shorten it.", e.Tokens, even, e.Budget, limit))
-	p.Param, p.Source = new("messages"), source
+	p.Param, p.Source, p.LimitScope = new("messages"), source, e.Scope
 	return p
 }
 

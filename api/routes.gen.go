@@ -76,6 +76,9 @@ type ServerInterface interface {
 	// CancelStreams End the running requests of a tenant, or of one of its keys or people, on every node
 	// (POST /admin/tenants/{slug}/cancel-streams)
 	CancelStreams(c *fiber.Ctx, slug Slug, params CancelStreamsParams) error
+	// ExportTenant Download a tenant's settings, keys, people, audit entries, usage and requests
+	// (GET /admin/tenants/{slug}/export)
+	ExportTenant(c *fiber.Ctx, slug Slug) error
 	// ListInvitations List a tenant's pending invitations
 	// (GET /admin/tenants/{slug}/invitations)
 	ListInvitations(c *fiber.Ctx, slug Slug) error
@@ -1001,6 +1004,35 @@ func (siw *ServerInterfaceWrapper) CancelStreams(c *fiber.Ctx) error {
 
 	handler := func(c *fiber.Ctx) error {
 		return siw.Handler.CancelStreams(c, slug, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// ExportTenant operation middleware
+func (siw *ServerInterfaceWrapper) ExportTenant(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "slug" -------------
+	var slug Slug
+
+	err = runtime.BindStyledParameterWithOptions("simple", "slug", c.Params("slug"), &slug, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter slug: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.ExportTenant(c, slug)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -2948,6 +2980,8 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 	router.Patch(options.BaseURL+"/admin/tenants/:slug", wrapper.UpdateTenant)
 
 	router.Post(options.BaseURL+"/admin/tenants/:slug/cancel-streams", wrapper.CancelStreams)
+
+	router.Get(options.BaseURL+"/admin/tenants/:slug/export", wrapper.ExportTenant)
 
 	router.Get(options.BaseURL+"/admin/tenants/:slug/invitations", wrapper.ListInvitations)
 

@@ -146,6 +146,14 @@ func requestID(c *fiber.Ctx) chat.RequestID {
 	return id
 }
 
+// Routes lists what is served, each as a method and a path.
+func (s *Server) Routes() (routes []string) {
+	for _, route := range s.app.GetRoutes(true) {
+		routes = append(routes, route.Method+" "+route.Path)
+	}
+	return routes
+}
+
 // Serve answers on listener until Shutdown.
 func (s *Server) Serve(listener net.Listener) error {
 	return s.app.Listener(callerListener{Listener: listener, server: s})

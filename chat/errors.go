@@ -36,6 +36,8 @@ func (e *GuardError) Error() string { return e.Param + " " + e.Risk }
 type PromptError struct {
 	*resilience.TooLongError
 	Limit string
+	// Scope says whose limit it is, unless it is the model's.
+	Scope ledger.Scope
 }
 
 // ProviderError is the failure that a request ended on.

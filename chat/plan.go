@@ -118,7 +118,7 @@ func (r *run) fitTo(model *routing.Model, contextTokens int) (resilience.Fit, er
 	}
 	fit, err := fitter(prompt, budget)
 	if err != nil {
-		return fit, &PromptError{TooLongError: err.(*resilience.TooLongError), Limit: limit} //nolint:errorlint // it has no other error
+		return fit, &PromptError{TooLongError: err.(*resilience.TooLongError), Limit: limit, Scope: r.Principal.ScopeOf(limit)} //nolint:errorlint // it has no other error
 	}
 	return fit, nil
 }

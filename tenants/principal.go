@@ -47,6 +47,20 @@ func NewPrincipal(tenant Tenant, caller ledger.Caller, own openapi.LimitSettings
 	}
 }
 
+// ScopeOf says whose the named limit in force is. It is empty for a name that is not a limit.
+func (p *Principal) ScopeOf(limit string) ledger.Scope {
+	switch p.LimitSources[limit] {
+	case "":
+		return ""
+	case openapi.LimitSourceKey:
+		return ledger.KeyScope
+	case openapi.LimitSourcePerson:
+		return ledger.PersonScope
+	default:
+		return ledger.TenantScope
+	}
+}
+
 // Authenticate finds who holds a key. It does not keep secret, which may be a borrowed string.
 func (s *Store) Authenticate(ctx context.Context, secret string) (*Principal, error) {
 	if !strings.HasPrefix(secret, keyPrefix) {

@@ -26,7 +26,7 @@ func (p *Principal) Quota(ctx context.Context, books *ledger.Ledger) (openapi.Qu
 			return json.Number(strconv.FormatInt(n, 10))
 		}
 		meter := openapi.Meter{
-			Limit: g.Limit, Scope: p.scopeOf(g.Holder),
+			Limit: g.Limit, Scope: p.meterScope(g.Holder),
 			Allowed: figure(g.Value), Used: figure(g.Used), Reserved: figure(g.Reserved), Remaining: figure(max(g.Value-g.Used-g.Reserved, 0)),
 		}
 		if !g.ResetsAt.IsZero() {
@@ -37,7 +37,7 @@ func (p *Principal) Quota(ctx context.Context, books *ledger.Ledger) (openapi.Qu
 	return quota, err
 }
 
-func (p *Principal) scopeOf(holder uuid.UUID) openapi.MeterScope {
+func (p *Principal) meterScope(holder uuid.UUID) openapi.MeterScope {
 	switch holder {
 	case ledger.WholeTenant:
 		return openapi.MeterScopeTenant

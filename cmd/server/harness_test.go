@@ -33,8 +33,9 @@ func TestMain(m *testing.M) {
 	}
 	code := pgtest.Main(m)
 	client.CloseIdleConnections()
-	// fasthttp's clock never stops, and its worker pool's janitor sleeps ten seconds at a time.
+	// fasthttp's clock and compressors never stop, and its worker pool's janitor sleeps ten seconds at a time.
 	leak := goleak.Find(
+		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp/stackless.funcWorker"),
 		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"),
 		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.(*workerPool).Start.func2"),
 	)

@@ -31,6 +31,9 @@ func TestAKeysLimitsAreTighterThanItsTenantsAndBindNoOtherKey(t *testing.T) {
 	wantStatus(t, limited.chat(ask("m")), http.StatusTooManyRequests, "error.reason", "requests_per_minute", "error.limit_scope", "key")
 	wantEqual(t, "the other key's output cap", free.chat(ask("other")).header.Get("X-Sluice-Output-Cap"), "500")
 
+	terse := free.withKey(`"limits":{"max_prompt_tokens":3}`).chat(ask("m"))
+	wantStatus(t, terse, http.StatusBadRequest, "error.reason", "max_prompt_tokens", "error.limit_scope", "key")
+
 	want(t, limited.changeKey(`"limits":{"requests_per_minute":null,"max_output_tokens":9000}`), "limits.@keys", `["allowed_models","max_output_tokens","max_queue_wait_ms"]`)
 	wantEqual(t, "its cap when its own is higher", limited.chat(ask("m")).header.Get("X-Sluice-Output-Cap"), "500")
 }

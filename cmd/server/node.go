@@ -49,6 +49,7 @@ type node struct {
 	people  *people.Store
 	ledger  *ledger.Ledger
 	reports *reports.Store
+	server  *api.Server
 
 	// failed reports a part that has stopped by itself.
 	failed chan error
@@ -196,6 +197,7 @@ func (n *node) serve(listener net.Listener, config api.Config) error {
 	if err != nil {
 		return err
 	}
+	n.server = server
 	n.background(func(context.Context) {
 		if err := server.Serve(listener); err != nil {
 			n.failed <- err

@@ -1,4 +1,15 @@
 paths:
+  /admin/tenants/{slug}/export:
+    parameters: [{$ref: "#/components/parameters/Slug"}]
+    get:
+      operationId: exportTenant
+      summary: Download a tenant's settings, keys, people, audit entries, usage and requests
+      description: It has no conversation text, secrets or password hashes.
+      tags: [Tenants]
+      x-roles: [operator, read_only_operator, tenant_admin]
+      responses:
+        "200": {description: A zip file, content: {application/zip: {schema: {type: string, format: binary}}}}
+
   /admin/tenants/{slug}:
     parameters: [{$ref: "#/components/parameters/Slug"}]
     delete:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"strconv"
 	"strings"
 
@@ -16,16 +17,15 @@ import (
 
 const (
 	defaultPageSize = 50
-	// MaxPageSize is the most entries in a page.
-	MaxPageSize = 1000
+	maxPageSize     = 1000
 )
 
 // List reads a page of the log, newest first. A tenantID of 0 means every entry; filter.Tenant is not read.
 func List(ctx context.Context, db postgres.Querier, tenantID int64, filter openapi.ListAuditEntriesParams) (openapi.AuditPage, error) {
 	page := openapi.AuditPage{Object: openapi.ListObjectList}
 	size := *cmp.Or(filter.Limit, new(defaultPageSize))
-	if size < 1 || size > MaxPageSize {
-		return page, field.Invalid("limit", fmt.Sprintf("must be from 1 to %d", MaxPageSize))
+	if size < 1 || size > maxPageSize {
+		return page, field.Invalid("limit", fmt.Sprintf("must be from 1 to %d", maxPageSize))
 	}
 	conditions, args := []string{"true"}, []any{size + 1}
 	where := func(condition string, value any) {
@@ -71,4 +71,25 @@ func List(ctx context.Context, db postgres.Querier, tenantID int64, filter opena
 		page.NextCursor = new(strconv.FormatInt(page.Data[size-1].ID, 10))
 	}
 	return page, nil
+}
+
+// All yields a tenant's entries, newest first, reading a page at a time. An error is the last thing yielded.
+func All(ctx context.Context, db postgres.Querier, tenantID int64) iter.Seq2[openapi.AuditEntry, error] {
+	return func(yield func(openapi.AuditEntry, error) bool) {
+		for filter := (openapi.ListAuditEntriesParams{Limit: new(maxPageSize)}); ; {
+			page, err := List(ctx, db, tenantID, filter)
+			if err != nil {
+				yield(openapi.AuditEntry{}, err)
+				return
+			}
+			for _, entry := range page.Data {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+			if filter.Cursor = page.NextCursor; filter.Cursor == nil {
+				return
+			}
+		}
+	}
 }

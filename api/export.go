@@ -1,0 +1,75 @@
+package api
+
+import (
+	"archive/zip"
+	"context"
+	"encoding/json"
+	"io"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+
+	"sluice/tenants"
+	"sluice/tenants/audit"
+	"sluice/tenants/reports"
+)
+
+func (s *Server) ExportTenant(c *fiber.Ctx, _ string) error {
+	tenant, forOperator := *tenantOf(c), accessOf(c).seesService()
+	return s.sendDownload(c, file{
+		tenantID: tenant.ID, name: tenant.Slug + "-" + time.Now().UTC().Format(time.DateOnly) + ".zip", contentType: "application/zip",
+		write: func(ctx context.Context, w io.Writer) error { return s.writeExport(ctx, w, tenant, forOperator) },
+	})
+}
+
+// writeExport leaves out the zip's directory if it fails, so a part cannot be opened as the whole.
+func (s *Server) writeExport(ctx context.Context, w io.Writer, tenant tenants.Tenant, forOperator bool) error {
+	archive := zip.NewWriter(struct{ io.Writer }{w}) // it would flush a bufio.Writer as its own
+	everyDay := reports.UsageQuery{GroupBy: reports.Dimensions, Interval: reports.Day}
+	for _, part := range []struct {
+		name  string
+		write func(io.Writer) error
+	}{
+		{"tenant.json", func(w io.Writer) error { return respond(tenant, nil).writeTo(w) }},
+		{"keys.json", func(w io.Writer) error { return respond(s.Tenants.Keys(ctx, tenant.ID)).writeTo(w) }},
+		{"people.json", func(w io.Writer) error { return respond(s.People.All(ctx, tenant.ID)).writeTo(w) }},
+		{"audit.jsonl", func(w io.Writer) error { return s.writeAuditLines(ctx, w, tenant.ID) }},
+		{"usage.csv", func(w io.Writer) error {
+			return writeCSV(w, usageColumns(everyDay, forOperator), s.Reports.DailyUsage(ctx, tenant.ID))
+		}},
+		{"requests.csv", func(w io.Writer) error {
+			return writeCSV(w, requestColumns(forOperator), s.Reports.Records(ctx, reports.LogQuery{Filter: reports.Filter{TenantID: tenant.ID}}))
+		}},
+	} {
+		entry, err := archive.CreateHeader(&zip.FileHeader{Name: part.name, Method: zip.Deflate, Modified: time.Now().UTC()})
+		if err != nil {
+			return err
+		}
+		if err := part.write(entry); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+func (s *Server) writeAuditLines(ctx context.Context, w io.Writer, tenantID int64) error {
+	lines := json.NewEncoder(w)
+	for entry, err := range audit.All(ctx, s.Database, tenantID) {
+		if err != nil {
+			return err
+		}
+		if err := lines.Encode(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r response) writeTo(w io.Writer) error {
+	if r.err != nil {
+		return r.err
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r.value)
+}

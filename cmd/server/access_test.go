@@ -1,0 +1,243 @@
+package main
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"sluice/openapi"
+)
+
+// who is a set of callers. Those who are foreign, and the operators, belong to other tenants than the one in the path.
+type who int
+
+const (
+	byStranger who = 1 << iota
+	byToken
+	byOperator
+	byReader
+	byAdmin
+	byMember
+	byKey
+	byForeignAdmin
+	byForeignMember
+	byForeignKey
+
+	operators      = byToken | byOperator
+	serviceReaders = operators | byReader
+	tenantWriters  = operators | byAdmin
+	tenantReaders  = serviceReaders | byAdmin
+	// allAdmins may ask, and each is told only of what is theirs.
+	allAdmins = tenantReaders | byForeignAdmin
+	allKeys   = byKey | byForeignKey
+	allPeople = byOperator | byReader | byAdmin | byMember | byForeignAdmin | byForeignMember
+	everyone  = byStranger | byToken | allKeys | allPeople
+	foreign   = byForeignAdmin | byForeignMember | byForeignKey
+)
+
+var whoNames = []string{"a stranger", "the admin token", "an operator", "a read-only operator", "the tenant's admin", "its member", "its key",
+	"a foreign admin", "a foreign member", "a foreign key"}
+
+// accessRule says who may call a route. It is written apart from x-roles, so that each checks the other.
+type accessRule struct {
+	route   string
+	allowed who
+	body    string
+	// status is what the allowed get, if that is no success: the table has no real link or password to give them.
+	status int
+}
+
+const underTenant = "/api/v1/admin/tenants/{slug}"
+
+var accessRules = []accessRule{
+	{route: "GET /healthz", allowed: everyone},
+	{route: "GET /readyz", allowed: everyone},
+	{route: "GET /metrics", allowed: serviceReaders},
+	{route: "GET /api/v1/openapi.json", allowed: everyone},
+
+	{route: "POST /v1/chat/completions", allowed: allKeys, body: ask("m")},
+	{route: "GET /v1/models", allowed: allKeys},
+	{route: "GET /v1/models/m", allowed: allKeys},
+	{route: "GET /v1/alerts", allowed: allKeys},
+	{route: "POST /api/v1/chat/completions", allowed: allPeople, body: ask("m")},
+	{route: "GET /api/v1/models", allowed: allPeople | allKeys},
+	{route: "GET /api/v1/quota", allowed: allPeople | allKeys},
+	{route: "GET /api/v1/usage?group_by=tenant,key", allowed: allPeople | allKeys},
+
+	{route: "POST /api/v1/setup", allowed: everyone, body: `{}`, status: http.StatusBadRequest},
+	{route: "GET /api/v1/session", allowed: everyone},
+	{route: "POST /api/v1/session", allowed: everyone, body: `[]`, status: http.StatusBadRequest},
+	{route: "DELETE /api/v1/session", allowed: everyone},
+	{route: "POST /api/v1/invitation/lookup", allowed: everyone, body: `[]`, status: http.StatusBadRequest},
+	{route: "POST /api/v1/invitation/accept", allowed: everyone, body: `[]`, status: http.StatusBadRequest},
+	{route: "POST /api/v1/password-reset/request", allowed: everyone, body: `[]`, status: http.StatusBadRequest},
+	{route: "POST /api/v1/password-reset/lookup", allowed: everyone, body: `[]`, status: http.StatusBadRequest},
+	{route: "POST /api/v1/password-reset/complete", allowed: everyone, body: `[]`, status: http.StatusBadRequest},
+	{route: "PATCH /api/v1/account", allowed: allPeople, body: `{"name":"Me"}`},
+	{route: "PUT /api/v1/account/password", allowed: allPeople, body: `[]`, status: http.StatusBadRequest},
+	{route: "DELETE /api/v1/account/sessions", allowed: allPeople},
+
+	{route: "GET /api/v1/admin/plans", allowed: serviceReaders},
+	{route: "POST /api/v1/admin/plans", allowed: operators, body: `{"slug":"{new}"}`},
+	{route: "GET /api/v1/admin/plans/{plan}", allowed: serviceReaders},
+	{route: "PATCH /api/v1/admin/plans/{plan}", allowed: operators, body: `{"name":"Gold"}`},
+	{route: "DELETE /api/v1/admin/plans/{plan}", allowed: operators},
+
+	{route: "GET /api/v1/admin/tenants", allowed: allAdmins},
+	{route: "POST /api/v1/admin/tenants", allowed: operators, body: `{"slug":"{new}"}`},
+	{route: "GET " + underTenant, allowed: tenantReaders},
+	{route: "PATCH " + underTenant, allowed: operators, body: `{"limits":{"concurrent_streams":null}}`},
+	{route: "DELETE " + underTenant + "?confirm={slug}", allowed: operators},
+	{route: "GET " + underTenant + "/export", allowed: tenantReaders},
+	{route: "GET " + underTenant + "/usage", allowed: tenantReaders},
+	{route: "GET " + underTenant + "/quota?key={key}", allowed: tenantReaders},
+	{route: "GET " + underTenant + "/quota?person={person}", allowed: tenantReaders},
+	{route: "PATCH " + underTenant + "/own-limits", allowed: tenantWriters, body: `{"limits":{"daily_usd":1}}`},
+	{route: "POST " + underTenant + "/overrides", allowed: operators, body: `{"limits":{"weight":9},"expires_at":"{soon}"}`},
+	{route: "DELETE " + underTenant + "/overrides/{override}", allowed: operators},
+	{route: "POST " + underTenant + "/cancel-streams?key={key}", allowed: tenantWriters},
+	{route: "POST " + underTenant + "/cancel-streams?person={person}", allowed: tenantWriters},
+
+	{route: "GET " + underTenant + "/keys", allowed: tenantReaders},
+	{route: "POST " + underTenant + "/keys", allowed: tenantWriters, body: `{"name":"k"}`},
+	{route: "GET " + underTenant + "/keys/{key}", allowed: tenantReaders},
+	{route: "PATCH " + underTenant + "/keys/{key}", allowed: tenantWriters, body: `{"suspended":true}`},
+	{route: "POST " + underTenant + "/keys/{key}/rotate", allowed: tenantWriters, body: `{"overlap_seconds":0}`},
+	{route: "DELETE " + underTenant + "/keys/{key}", allowed: tenantWriters},
+
+	{route: "GET /api/v1/admin/people", allowed: serviceReaders},
+	{route: "GET " + underTenant + "/people", allowed: tenantReaders},
+	{route: "GET " + underTenant + "/people/{person}", allowed: tenantReaders},
+	{route: "PATCH " + underTenant + "/people/{person}", allowed: tenantWriters, body: `{"suspended":true}`},
+	{route: "DELETE " + underTenant + "/people/{person}", allowed: tenantWriters},
+	{route: "DELETE " + underTenant + "/people/{person}/sessions", allowed: tenantWriters},
+	{route: "POST " + underTenant + "/people/{person}/reset-link", allowed: operators},
+	{route: "GET " + underTenant + "/invitations", allowed: tenantReaders},
+	{route: "POST " + underTenant + "/invitations", allowed: tenantWriters, body: `{"email":"{new}@example.com"}`},
+	{route: "DELETE " + underTenant + "/invitations/{invitation}", allowed: tenantWriters},
+
+	{route: "GET /api/v1/admin/requests/{request}", allowed: tenantReaders},
+	{route: "GET /api/v1/admin/requests", allowed: allAdmins},
+	{route: "GET /api/v1/admin/requests?tenant={slug}", allowed: tenantReaders},
+	{route: "GET /api/v1/admin/requests.csv?key={key}", allowed: allAdmins},
+	{route: "GET /api/v1/admin/usage?group_by=tenant,key", allowed: allAdmins},
+	{route: "GET /api/v1/admin/usage?tenant={slug}", allowed: tenantReaders},
+	{route: "GET /api/v1/admin/usage.csv?group_by=tenant,key", allowed: allAdmins},
+	{route: "GET /api/v1/admin/audit", allowed: allAdmins},
+	{route: "GET /api/v1/admin/audit?tenant={slug}", allowed: tenantReaders},
+	{route: "GET /api/v1/admin/alerts", allowed: allAdmins},
+	{route: "GET /api/v1/admin/alerts?tenant={slug}", allowed: tenantReaders},
+}
+
+func TestEveryRouteHasAnAccessRule(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	parameter := regexp.MustCompile(`:\w+|\{\w+\}`)
+	shape := func(route string) string {
+		route, _, _ = strings.Cut(route, "?")
+		return parameter.ReplaceAllString(strings.Replace(route, "/models/+", "/models/m", 1), "{}")
+	}
+	var unused []string
+	for _, rule := range accessRules {
+		unused = append(unused, shape(rule.route))
+	}
+	ruled := slices.Clone(unused)
+	for _, route := range s.node.server.Routes() {
+		route = strings.Replace(route, "HEAD ", "GET ", 1) // they share a handler
+		unused = slices.DeleteFunc(unused, func(rule string) bool { return rule == shape(route) })
+		path, isRead := strings.CutPrefix(route, "GET ")
+		if !slices.Contains(ruled, shape(route)) && (!isRead || !s.isWebFile(path)) {
+			t.Errorf("%s needs a row in accessRules", route)
+		}
+	}
+	if len(unused) > 0 {
+		t.Errorf("these rules have no route: %v", unused)
+	}
+}
+
+// isWebFile reports whether a path serves part of the web app, which is the same for everyone.
+func (s *site) isWebFile(path string) bool {
+	return !strings.HasPrefix(path, openapi.BasePath) && s.do(http.MethodGet, path, "", "").header.Get("Content-Security-Policy") != ""
+}
+
+func TestEveryRouteLetsInItsRolesAndShowsAForeignTenantNothing(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	var own, other, staff *world
+	renew := func() {
+		own, other, staff = s.newWorld(), s.newWorld(), s.newWorld()
+		own.fill("{request}")
+	}
+	renew()
+
+	for _, rule := range accessRules {
+		method, path, _ := strings.Cut(rule.route, " ")
+		send := func(by who, path, body string) response {
+			token, headers := "", []string{"X-Sluice-Web", "1"}
+			switch by {
+			case byStranger:
+			case byToken:
+				token = adminToken
+			case byKey:
+				token = own.secret
+			case byForeignKey:
+				token = other.secret
+			default:
+				home := map[who]*world{byOperator: staff, byReader: staff, byAdmin: own, byMember: own, byForeignAdmin: other, byForeignMember: other}[by]
+				role := map[who]openapi.Role{
+					byOperator: openapi.RoleOperator, byReader: openapi.RoleReadOnlyOperator, byAdmin: openapi.RoleTenantAdmin, byForeignAdmin: openapi.RoleTenantAdmin,
+				}[by]
+				headers = home.personWith(cmp.Or(role, openapi.RoleMember)).headers()
+			}
+			return s.do(method, path, token, body, headers...)
+		}
+
+		for i, name := range whoNames {
+			by := who(1 << i)
+			filled, body, changes := own.fill(path), own.fill(rule.body), s.countOf("audit_log")
+			r := send(by, filled, body)
+			switch allowed := rule.allowed&by != 0; {
+			case allowed && r.status != rule.status && (rule.status != 0 || r.status >= http.StatusBadRequest):
+				t.Errorf("%s by %s: got %d %.200s, want it let in", rule.route, name, r.status, r.body)
+			case !allowed && !slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}, r.status):
+				t.Errorf("%s by %s: got %d %.200s, want it refused", rule.route, name, r.status, r.body)
+			case !allowed && s.countOf("audit_log") != changes:
+				t.Errorf("%s by %s was refused, and changed something", rule.route, name)
+			case by&foreign != 0 && own.isMentionedIn(r.body):
+				t.Errorf("%s by %s shows the tenant's data: %.500s", rule.route, name, r.body)
+			case allowed && method != http.MethodGet && r.status < http.StatusBadRequest:
+				renew()
+			}
+		}
+
+		if rule.allowed&byAdmin != 0 && rule.allowed&byForeignAdmin == 0 {
+			// To a foreign admin the tenant is missing, not forbidden; and so are its things, named under their own tenant.
+			for _, path := range []string{path, strings.Replace(path, "{slug}", other.slug, 1)} {
+				if r := send(byForeignAdmin, own.fill(path), own.fill(rule.body)); placeholder.MatchString(path) && r.status != http.StatusNotFound {
+					t.Errorf("%s %s by a foreign admin: got %d %.200s, want 404", method, path, r.status, r.body)
+				}
+			}
+		}
+		if strings.HasPrefix(path, openapi.BasePath) && method != http.MethodGet && rule.allowed&byOperator != 0 {
+			r := s.do(method, own.fill(path), "", own.fill(rule.body), "Cookie", staff.personWith(openapi.RoleOperator).cookie)
+			wantStatus(t, r, http.StatusForbidden, "error.reason", "cross_origin")
+		}
+	}
+}
+
+func (s *site) countOf(table string) (count int) {
+	must(s.t, s.node.pool.QueryRow(s.t.Context(), `SELECT count(*) FROM `+table).Scan(&count))
+	return count
+}
+
+func (w *world) isMentionedIn(body string) bool {
+	for _, text := range w.things {
+		if regexp.MustCompile(`\b` + regexp.QuoteMeta(text) + `\b`).MatchString(body) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"sluice/openapi"
+)
+
+// world is a tenant with one of everything that a route can name, each made when it is first named.
+type world struct {
+	caller
+	things map[string]string
+	people map[openapi.Role]person
+}
+
+func (s *site) newWorld() *world {
+	w := &world{caller: s.tenant(""), people: map[openapi.Role]person{}}
+	w.things = map[string]string{"{slug}": w.slug, "{key}": w.keyID}
+	return w
+}
+
+func (w *world) personWith(role openapi.Role) person {
+	if _, made := w.people[role]; !made {
+		w.people[role] = w.person(role)
+	}
+	return w.people[role]
+}
+
+var placeholder = regexp.MustCompile(`\{[a-z]+\}`)
+
+func (w *world) fill(text string) string {
+	return placeholder.ReplaceAllStringFunc(text, func(name string) string {
+		if _, made := w.things[name]; !made {
+			w.things[name] = w.make(name)
+		}
+		return w.things[name]
+	})
+}
+
+func (w *world) make(name string) string {
+	switch name {
+	case "{new}":
+		return fmt.Sprintf("new-%d", tenantCount.Add(1))
+	case "{soon}":
+		return strings.Trim(in(time.Hour), `"`)
+	case "{plan}":
+		return w.admin(http.MethodPost, "/plans", `{"slug":"plan-of-`+w.slug+`"}`).get("slug").Str
+	case "{override}":
+		return w.override(`"weight":2`, time.Hour)
+	case "{person}":
+		return w.person(openapi.RoleMember).id
+	case "{invitation}":
+		return w.admin(http.MethodPost, w.path("/invitations"), `{"email":"invited@example.com"}`).get("id").Str
+	case "{request}":
+		return w.chat(ask("m")).header.Get("X-Request-Id")
+	}
+	w.t.Fatalf("nothing makes %s", name)
+	return ""
+}
