@@ -50,7 +50,10 @@ type accessRule struct {
 	status int
 }
 
-const underTenant = "/api/v1/admin/tenants/{slug}"
+const (
+	underTenant       = "/api/v1/admin/tenants/{slug}"
+	underConversation = "/api/v1/conversations/{conversation}"
+)
 
 var accessRules = []accessRule{
 	{route: "GET /healthz", allowed: everyone},
@@ -79,6 +82,25 @@ var accessRules = []accessRule{
 	{route: "PATCH /api/v1/account", allowed: allPeople, body: `{"name":"Me"}`},
 	{route: "PUT /api/v1/account/password", allowed: allPeople, body: `[]`, status: http.StatusBadRequest},
 	{route: "DELETE /api/v1/account/sessions", allowed: allPeople},
+
+	{route: "GET /api/v1/conversations", allowed: allPeople | allKeys},
+	{route: "GET /api/v1/conversations?q=private", allowed: allPeople | allKeys},
+	{route: "POST /api/v1/conversations", allowed: allPeople | allKeys, body: `{"model":"m"}`},
+	{route: "GET " + underConversation, allowed: byMember},
+	{route: "GET /api/v1/conversations/{keysconversation}", allowed: byKey},
+	{route: "PATCH " + underConversation, allowed: byMember, body: `{"pinned":true}`},
+	{route: "DELETE " + underConversation, allowed: byMember},
+	{route: "GET " + underConversation + "/export", allowed: byMember},
+	{route: "GET " + underConversation + "/messages", allowed: byMember},
+	{route: "POST " + underConversation + "/messages", allowed: byMember, body: `{"content":"Hi"}`},
+	{route: "GET " + underConversation + "/messages/{answer}", allowed: byMember},
+	{route: "GET " + underConversation + "/messages/{answer}/events", allowed: byMember},
+	{route: "POST " + underConversation + "/messages/{answer}/stop", allowed: byMember},
+	{route: "POST " + underConversation + "/messages/{answer}/regenerate", allowed: byMember, body: `{}`},
+	{route: "POST " + underConversation + "/messages/{answer}/continue", allowed: byMember, body: `{}`, status: http.StatusConflict},
+	{route: "POST /api/v1/attachments", allowed: allPeople | allKeys, body: smallGIF},
+	{route: "GET /api/v1/attachments/{attachment}", allowed: byMember},
+	{route: "DELETE /api/v1/attachments/{attachment}", allowed: byMember},
 
 	{route: "GET /api/v1/admin/plans", allowed: serviceReaders},
 	{route: "POST /api/v1/admin/plans", allowed: operators, body: `{"slug":"{new}"}`},
@@ -169,7 +191,7 @@ func TestEveryRouteLetsInItsRolesAndShowsAForeignTenantNothing(t *testing.T) {
 	var own, other, staff *world
 	renew := func() {
 		own, other, staff = s.newWorld(), s.newWorld(), s.newWorld()
-		own.fill("{request}")
+		own.fill("{request}{answer}")
 	}
 	renew()
 
@@ -208,6 +230,8 @@ func TestEveryRouteLetsInItsRolesAndShowsAForeignTenantNothing(t *testing.T) {
 				t.Errorf("%s by %s was refused, and changed something", rule.route, name)
 			case by&foreign != 0 && own.isMentionedIn(r.body):
 				t.Errorf("%s by %s shows the tenant's data: %.500s", rule.route, name, r.body)
+			case by != byMember && strings.Contains(r.body, privateText):
+				t.Errorf("%s by %s shows the member's conversation: %.500s", rule.route, name, r.body)
 			case allowed && method != http.MethodGet && r.status < http.StatusBadRequest:
 				renew()
 			}

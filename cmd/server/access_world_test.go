@@ -10,6 +10,11 @@ import (
 	"sluice/openapi"
 )
 
+const (
+	privateText = "A private matter"
+	smallGIF    = "GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\xff\xff\xff,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;"
+)
+
 // world is a tenant with one of everything that a route can name, each made when it is first named.
 type world struct {
 	caller
@@ -37,6 +42,9 @@ func (w *world) fill(text string) string {
 		if _, made := w.things[name]; !made {
 			w.things[name] = w.make(name)
 		}
+		if w.things[name] == "" {
+			w.t.Fatalf("could not make %s", name)
+		}
 		return w.things[name]
 	})
 }
@@ -57,6 +65,15 @@ func (w *world) make(name string) string {
 		return w.admin(http.MethodPost, w.path("/invitations"), `{"email":"invited@example.com"}`).get("id").Str
 	case "{request}":
 		return w.chat(ask("m")).header.Get("X-Request-Id")
+	case "{conversation}":
+		return w.personWith(openapi.RoleMember).call(http.MethodPost, "/conversations", `{"model":"m","title":"`+privateText+`"}`).get("id").Str
+	case "{keysconversation}":
+		return w.do(http.MethodPost, "/api/v1/conversations", w.secret, `{"model":"m"}`).get("id").Str
+	case "{answer}":
+		sent := w.personWith(openapi.RoleMember).call(http.MethodPost, w.fill("/conversations/{conversation}/messages"), `{"content":"`+privateText+`"}`)
+		return sent.lastFrame().get("message.id").Str
+	case "{attachment}":
+		return w.personWith(openapi.RoleMember).call(http.MethodPost, "/attachments", smallGIF).get("id").Str
 	}
 	w.t.Fatalf("nothing makes %s", name)
 	return ""

@@ -99,6 +99,8 @@ func TestErasingATenantLeavesNothingOfItAndAllOfTheOthers(t *testing.T) {
 	wantStatus(t, operator.call(http.MethodPatch, "/admin"+acme.path(""), `{"name":"Initech"}`), http.StatusOK)
 	wantStatus(t, admin.call(http.MethodPost, "/admin"+acme.path("/invitations"), `{"email":"milton@example.com"}`), http.StatusCreated)
 	acme.override(`"weight":2`, time.Hour)
+	conversation := admin.call(http.MethodPost, "/conversations", `{"model":"other","title":"Reports"}`).get("id").Str
+	wantStatus(t, admin.call(http.MethodPost, "/conversations/"+conversation+"/messages", `{"content":"My stapler"}`), http.StatusOK)
 	acme.chat(ask("other"))
 	rival.chat(ask("other"))
 	must(t, s.node.reports.Fold(t.Context()))
@@ -111,7 +113,7 @@ func TestErasingATenantLeavesNothingOfItAndAllOfTheOthers(t *testing.T) {
 	want(t, running.readAll().lastFrame(), "error.reason", "cancelled_by_admin")
 	acme.at(second).awaitStatus("other", http.StatusUnauthorized)
 	wantEqual(t, "its admin is signed in", admin.isSignedIn(), false)
-	wantEqual(t, "what is left", strings.Join(s.tablesThatMention("Initech", "milton", admin.email), ", "), "")
+	wantEqual(t, "what is left", strings.Join(s.tablesThatMention("Initech", "milton", "stapler", admin.email), ", "), "")
 	wantEqual(t, "tables with its rows", rival.tablesWithRowsOfOthers(), "audit_log")
 	want(t, s.admin(http.MethodGet, "/usage?from=2020-01-01&group_by=model", ""), "totals.requests", 1)
 	want(t, s.admin(http.MethodGet, "/audit?action=tenant&actor="+operator.email, ""), "data.#.[action,target_id]",
