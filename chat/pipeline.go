@@ -77,6 +77,7 @@ type run struct {
 	limits   *tenants.Limits
 	// deadline bounds waiting. It moves on by the length of each attempt, which has its own timeouts.
 	deadline time.Time
+	retryAt  time.Time // as the watcher was told
 
 	fit       resilience.Fit
 	retrimmed int              // the context that a provider's refusal revealed; 0 until then

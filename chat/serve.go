@@ -35,12 +35,7 @@ func (r *run) serve(ctx context.Context) ([]byte, error) {
 			chosen.Route.Retries.Spend(r.Principal.Tenant.ID)
 		}
 		if r.Watcher != nil && decision.Action != resilience.FallBack {
-			// A wait that the provider named is served on the route, which it has closed.
-			wait := decision.Delay
-			if next.Route == chosen.Route {
-				wait = max(wait, result.Failure.Closure())
-			}
-			r.Watcher.Retrying(len(r.report.Attempts)+1, Reason(&ProviderError{Failure: result.Failure}), wait)
+			r.announceRetry(chosen, next, result.Failure, decision.Delay)
 		}
 		select {
 		case <-time.After(decision.Delay):

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"sluice/resilience"
 	"sluice/tenants/ledger"
 )
 
@@ -34,11 +35,20 @@ func (r *run) inLine(line Line) func(ahead int) {
 	}
 	told := -1
 	return func(ahead int) {
-		if ahead != told {
+		if ahead != told && time.Now().After(r.retryAt) {
 			told = ahead
 			r.Watcher.Queued(line, ahead+1)
 		}
 	}
+}
+
+// announceRetry tells of a wait. One that the provider named is served in the line of the route, which it has closed.
+func (r *run) announceRetry(failed, next target, failure *resilience.Failure, wait time.Duration) {
+	if next.Route == failed.Route {
+		wait = max(wait, failure.Closure())
+	}
+	r.retryAt = time.Now().Add(wait)
+	r.Watcher.Retrying(len(r.report.Attempts)+1, Reason(&ProviderError{Failure: failure}), wait)
 }
 
 // WasSpared reports whether a spare request failed for lack of room, and might get in later.

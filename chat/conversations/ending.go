@@ -2,6 +2,7 @@ package conversations
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -63,22 +64,15 @@ func (s *Service) end(a *Answer, ended message, o outcome) (titleDue bool) {
 // storeEnd writes how an answer ended, unless someone already has. It returns what is stored.
 func (s *Service) storeEnd(ctx context.Context, m message, o outcome) (stored message, titleDue bool, err error) {
 	const q = `
-		WITH ended AS (DELETE FROM running_answers WHERE id = $1 RETURNING followed),
+		WITH locked AS (SELECT number FROM conversations WHERE number = $2 FOR NO KEY UPDATE),
+		ended AS (DELETE FROM running_answers WHERE id = $1 AND conversation = (SELECT number FROM locked) RETURNING followed),
 		written AS (UPDATE messages SET status = $3, content = $4, reasoning = $5, outcome = $6, outline = $7, last_event = $8 FROM ended WHERE id = $1)
 		UPDATE conversations SET signature = signature | $9,
 			title_due = coalesce(title_due, CASE WHEN $3 = 'complete' AND $4 <> '' AND NOT title_final THEN now() + $10::interval END)
 		FROM ended WHERE number = $2
 		RETURNING coalesce(title_due = now() + $10::interval, false), CASE WHEN followed THEN pg_notify('sluice_answer_checkpointed', '') END`
-	var batch pgx.Batch
-	written := false
-	batch.Queue(`SELECT FROM conversations WHERE number = $1 FOR NO KEY UPDATE`, m.conversation)
-	batch.Queue(q, m.ID, m.conversation, m.Status, m.Content, m.Reasoning, o, m.outline, m.lastEvent, signatureOf(m.Content), titlePatience).
-		Query(func(rows pgx.Rows) error {
-			tag, err := pgx.ForEachRow(rows, []any{&titleDue, nil}, func() error { return nil })
-			written = tag.RowsAffected() == 1
-			return err
-		})
-	if err := s.Database.SendBatch(ctx, &batch).Close(); err != nil || written {
+	row := s.Database.QueryRow(ctx, q, m.ID, m.conversation, m.Status, m.Content, m.Reasoning, o, m.outline, m.lastEvent, signatureOf(m.Content), titlePatience)
+	if err := row.Scan(&titleDue, nil); !errors.Is(err, pgx.ErrNoRows) {
 		return m, titleDue, err
 	}
 	stored, err = s.readEnded(ctx, m)
@@ -169,6 +163,11 @@ func (s *Service) endLost(ctx context.Context, conversation int64, id uuid.UUID,
 	m.close(&journal)
 	m.Status, m.lastEvent = openapi.MessageStatusStopped, MaxEventID
 	o := outcome{FinishedAt: new(time.Now().UTC())}
+	for _, entry := range m.outline {
+		if entry.Kind == string(openapi.TrimmedEventTypeTrimmed) {
+			_ = json.Unmarshal(entry.Notice, &o) // the event has the outcome's member
+		}
+	}
 	if !stopping {
 		m.Status, o.Error = openapi.MessageStatusInterrupted, new(s.Explain(ErrNodeLost, chat.RequestID(id), nil))
 		o.Error.PartialOutput = m.Content != "" || m.Reasoning != ""

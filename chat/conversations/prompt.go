@@ -1,6 +1,7 @@
 package conversations
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"slices"
@@ -92,7 +93,7 @@ func (a *Answer) historyBytes(model *routing.Model) int {
 	tokens := maxHistoryBytes / bytesPerToken
 	// A key that would rather be refused than lose a message must meet the pipeline's exact count.
 	if model != nil && a.owner.OnOverflow != openapi.OverflowRefuse {
-		tokens = completions.Tightest(tokens, model.ContextTokens)
+		tokens = completions.Tightest(tokens, model.ContextTokens, int(*cmp.Or(a.owner.Limits.MaxPromptTokens, new(int64))))
 	}
 	return tokens * bytesPerToken
 }

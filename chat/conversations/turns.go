@@ -148,7 +148,9 @@ func (a *Answer) queueQuestion(ctx context.Context, tx pgx.Tx, batch *pgx.Batch,
 		return id, err
 	}
 	id = uuid.Must(uuid.NewV7())
+	// A tab that is behind may follow an answer that has been replaced, which so becomes a version again.
 	batch.Queue(`
+		WITH restored AS (UPDATE messages SET replaced = false WHERE id = $3 AND replaced)
 		INSERT INTO messages (conversation, id, parent_id, depth, status, content, attachments)
 		VALUES ($1, $2, $3, coalesce((SELECT depth + 1 FROM messages WHERE id = $3), 0), 'complete', $4, $5)`, c.number, id, parentID, content, attachments)
 	batch.Queue(`UPDATE conversations SET title = coalesce(nullif(title, ''), $2), signature = coalesce(signature | $3, $3) WHERE number = $1`,
@@ -174,9 +176,7 @@ func parentFor(ctx context.Context, tx pgx.Tx, c conversation, spec *openapi.New
 	case !m.isAnswer():
 		return nil, field.Invalid("parent_id", "must be an answer")
 	}
-	// A tab that is behind may follow an answer that has been replaced, which so becomes a version again.
-	_, err = tx.Exec(ctx, `UPDATE messages SET replaced = false WHERE id = $1 AND replaced`, m.ID)
-	return named, err
+	return named, nil
 }
 
 func queueRedo(ctx context.Context, tx pgx.Tx, batch *pgx.Batch, c conversation, turn Turn) (questionID uuid.UUID, start message, err error) {

@@ -48,7 +48,7 @@ func TestCSVReadsBackWithTextAsTextAndMoneyExact(t *testing.T) {
 	usage, requests := readCSV(t, download.body), readCSV(t, s.admin(http.MethodGet, "/requests.csv", "").body)
 
 	wantEqual(t, "the headers", download.header.Get("Content-Type")+" "+download.header.Get("Content-Disposition"),
-		`text/csv; charset=utf-8 attachment; filename="usage-2020-01-01.csv"`)
+		`text/csv; charset=utf-8 attachment; filename=usage-2020-01-01.csv`)
 	if len(usage) != 2 || len(requests) != 1 {
 		t.Fatalf("got %v and %v", usage, requests)
 	}
