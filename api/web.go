@@ -12,8 +12,8 @@ import (
 )
 
 // contentSecurityPolicy lets a page run and load only what this server ships, whatever a model writes.
-const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; font-src 'self'; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
 // routeWeb serves each of the web app's files from memory, and its one page at each path that it draws.
 func (s *Server) routeWeb() error {
@@ -36,16 +36,22 @@ func (s *Server) routeWeb() error {
 }
 
 func serveFile(name string, content []byte) fiber.Handler {
+	extension := path.Ext(name)
+	isFont := extension == ".woff2" // binary, and compressed already
 	compressed := sync.OnceValue(func() []byte { return fasthttp.AppendGzipBytesLevel(nil, content, fasthttp.CompressBestCompression) })
 	return func(c *fiber.Ctx) error {
-		c.Type(path.Ext(name), "utf-8")
+		if isFont {
+			c.Type(extension)
+		} else {
+			c.Type(extension, "utf-8")
+		}
 		c.Set(fiber.HeaderContentSecurityPolicy, contentSecurityPolicy)
 		c.Set(fiber.HeaderReferrerPolicy, "no-referrer")
 		c.Vary(fiber.HeaderAcceptEncoding)
 		if strings.HasPrefix(name, "assets/") { // their names hold a hash of their content
 			c.Set(fiber.HeaderCacheControl, "public, max-age=31536000, immutable")
 		}
-		if c.Request().Header.HasAcceptEncoding("gzip") {
+		if !isFont && c.Request().Header.HasAcceptEncoding("gzip") {
 			c.Set(fiber.HeaderContentEncoding, "gzip")
 			return c.Send(compressed())
 		}

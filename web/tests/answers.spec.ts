@@ -124,7 +124,7 @@ test("a fast answer renders at most once a frame", async ({ page, chat }) => {
       requestAnimationFrame(countFrame);
     };
     new MutationObserver((changes) => {
-      if (!changes.some(({ target }) => target.parentElement?.matches(".answer-text"))) return;
+      if (!changes.some(({ target }) => target.parentElement?.closest(".answer-text"))) return;
       if (counts.renders++ === 0) countFrame();
     }).observe(document.body, { subtree: true, characterData: true });
     return counts;

@@ -1,4 +1,5 @@
 import { memo, type ReactNode } from "react";
+import { Markdown } from "../markdown/Markdown";
 import { ProblemNotice } from "../problems/ProblemNotice";
 import { Icon } from "../ui/Icon";
 import { endingNote, routingNotes, usageNote } from "./notes";
@@ -28,9 +29,9 @@ export const TurnView = memo(function TurnView({ turn, remedies }: { turn: Turn;
           </details>
         )}
         {hasText(turn) && (
-          <p className="answer-text" dir="auto">
-            {turn.text}
-          </p>
+          <div className="answer-text">
+            <Markdown text={turn.text} streaming={running} />
+          </div>
         )}
         {!hasText(turn) && turn.earlierText && (
           <>

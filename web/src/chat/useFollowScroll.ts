@@ -42,7 +42,7 @@ export function useFollowScroll(subject: unknown) {
     const element = scroller.current;
     if (!element) return undefined;
     const resizes = new ResizeObserver(keepUp);
-    resizes.observe(element);
+    for (const box of [element, ...element.children]) resizes.observe(box);
     element.addEventListener("scroll", noteMovement, { passive: true });
     return () => {
       resizes.disconnect();

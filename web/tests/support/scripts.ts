@@ -10,7 +10,7 @@ const rawAnswer = (content: string, finish: string) => ({
 });
 
 export const MARKUP = `<img src="/planted.png" onerror="document.title='ran'"><script>document.title='ran'</script> <b>bold</b> [link](javascript:void(0)) ![](/planted.png)`;
-export const UNICODE = "日本語の答え 🌊 naïve 👩‍👩‍👧\n\n    indented\ttext";
+export const UNICODE = "日本語の答え 🌊 naïve 👩‍👩‍👧\nspaced  and\ttabbed";
 
 /** The simulator's answers, by model. A pause of an hour lasts until the test ends it, however slow the machine. */
 export const scriptedSteps = {

@@ -98,7 +98,7 @@ export class Server {
   async #call(method: string, path: string, body?: object): Promise<Response> {
     const response = await fetch(`${this.url}/api/v1${path}`, {
       method,
-      headers: { Authorization: `Bearer ${this.#adminToken}`, "Content-Type": "application/json" },
+      headers: { Authorization: `Bearer ${this.#adminToken}`, "Content-Type": "application/json", "X-Sluice-Web": "1" },
       body: JSON.stringify(body),
     });
     if (!response.ok) throw new Error(`${method} ${path} gave ${response.status}: ${await response.text()}`);

@@ -1,0 +1,19 @@
+import { memo, useLayoutEffect, useRef } from "react";
+import { refiner } from "./refine";
+import { focusableWhileScrollable } from "./scrollable";
+
+const withTypesetter = refiner(() => import("./typeset"));
+
+/** Shows its TeX until that is typeset, and for good if it cannot be. */
+export const Formula = memo(function Formula({ tex, display }: { tex: string; display: boolean }) {
+  const holder = useRef<HTMLSpanElement>(null);
+  useLayoutEffect(() => {
+    holder.current?.replaceChildren(tex);
+    return withTypesetter(({ typeset }) => holder.current?.replaceChildren(typeset(tex, display)));
+  }, [tex, display]);
+  return (
+    <span ref={focusableWhileScrollable} className="markdown-formula" data-display={display} dir="ltr">
+      <span ref={holder} />
+    </span>
+  );
+});

@@ -1,0 +1,49 @@
+import "./markdown.css";
+import { Component, memo, type ReactNode, useState } from "react";
+import { Block } from "./Block";
+import { ReferencesContext } from "./Inline";
+import { PlainText } from "./PlainText";
+import { Reader } from "./reader";
+
+interface Props {
+  /** Each change is rendered at once, so change it at most once a frame. */
+  text: string;
+  /** While it is true, markup that is half written at the end is completed or withheld. */
+  streaming: boolean;
+}
+
+/** A model's text. Its height can change after a render, when maths is typeset. */
+export const Markdown = memo(function Markdown({ text, streaming }: Props) {
+  return (
+    <div className="markdown">
+      <PlainOnError text={text}>
+        <Blocks text={text} streaming={streaming} />
+      </PlainOnError>
+    </div>
+  );
+});
+
+function Blocks({ text, streaming }: Props) {
+  const [reader] = useState(() => new Reader());
+  const { blocks, references } = reader.read(text, streaming);
+  return (
+    <ReferencesContext value={references}>
+      {blocks.map((node, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: blocks are only ever added at the end
+        <Block key={index} node={node} dir="auto" />
+      ))}
+    </ReferencesContext>
+  );
+}
+
+class PlainOnError extends Component<{ text: string; children: ReactNode }, { failed: boolean }> {
+  override state = { failed: false };
+
+  static getDerivedStateFromError() {
+    return { failed: true };
+  }
+
+  override render() {
+    return this.state.failed ? <PlainText text={this.props.text} /> : this.props.children;
+  }
+}

@@ -1,0 +1,40 @@
+import dart from "highlight.js/lib/languages/dart";
+import dockerfile from "highlight.js/lib/languages/dockerfile";
+import dos from "highlight.js/lib/languages/dos";
+import elixir from "highlight.js/lib/languages/elixir";
+import haskell from "highlight.js/lib/languages/haskell";
+import http from "highlight.js/lib/languages/http";
+import latex from "highlight.js/lib/languages/latex";
+import nginx from "highlight.js/lib/languages/nginx";
+import powershell from "highlight.js/lib/languages/powershell";
+import protobuf from "highlight.js/lib/languages/protobuf";
+import scala from "highlight.js/lib/languages/scala";
+import { common, createLowlight } from "lowlight";
+import type { ReactNode } from "react";
+import { MAX_CODE_LINE_LENGTH } from "./bounds";
+
+const lowlight = createLowlight(common);
+lowlight.register({ dart, dockerfile, dos, elixir, haskell, http, latex, nginx, powershell, protobuf, scala });
+lowlight.registerAlias({ xml: ["vue", "svelte"], json: ["jsonl", "json5"], sql: ["postgresql", "mysql", "sqlite"] });
+
+type Nodes = ReturnType<typeof lowlight.highlight>["children"];
+
+export function highlight(language: string, source: string): ReactNode {
+  const fits = source.split("\n").every(({ length }) => length <= MAX_CODE_LINE_LENGTH);
+  // A prompt is optional in what models label "shell", which highlight.js keeps for sessions.
+  const grammar = language === "shell" ? "bash" : language;
+  return fits && lowlight.registered(grammar) ? spans(lowlight.highlight(grammar, source).children) : source;
+}
+
+function spans(nodes: Nodes): ReactNode {
+  return nodes.map((node, index) => {
+    if (node.type !== "element") return node.type === "text" && node.value;
+    const [scope] = [node.properties.className].flat();
+    return (
+      // biome-ignore lint/suspicious/noArrayIndexKey: code is only ever added at the end
+      <span key={index} className={String(scope)}>
+        {spans(node.children)}
+      </span>
+    );
+  });
+}

@@ -1,0 +1,55 @@
+import { type RefObject, useEffect, useState } from "react";
+import { Icon } from "./Icon";
+
+const CONFIRMATION_MS = 2500;
+const BY_HAND = "Selected: copy it by hand";
+
+interface Props {
+  label: string;
+  text: string;
+  /** What to select for the person, if the browser will not copy. */
+  shownIn: RefObject<HTMLElement | null>;
+}
+
+export function CopyButton({ label, text, shownIn }: Props) {
+  const [outcome, setOutcome] = useState<"Copied" | typeof BY_HAND>();
+  useEffect(() => {
+    if (!outcome) return undefined;
+    const timer = setTimeout(() => setOutcome(undefined), CONFIRMATION_MS);
+    return () => clearTimeout(timer);
+  }, [outcome]);
+
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(text);
+      setOutcome("Copied");
+    } catch {
+      // Over plain HTTP there is no clipboard API, except on localhost.
+      if (shownIn.current) getSelection()?.selectAllChildren(shownIn.current);
+      setOutcome(copyByCommand(text) ? "Copied" : BY_HAND);
+    }
+  }
+
+  return (
+    <>
+      <span className={outcome === BY_HAND ? "hint" : "visually-hidden"} aria-live="polite">
+        {outcome}
+      </span>
+      <button type="button" className="icon-button" aria-label={`Copy ${label}`} title={`Copy ${label}`} onClick={copy}>
+        <Icon name={outcome === "Copied" ? "check" : "copy"} />
+      </button>
+    </>
+  );
+}
+
+/** The selection is replaced by the text, because a browser copies it as laid out and not as written. */
+function copyByCommand(text: string): boolean {
+  const supply = (event: ClipboardEvent) => {
+    event.clipboardData?.setData("text/plain", text);
+    event.preventDefault();
+  };
+  document.addEventListener("copy", supply);
+  const copied = document.execCommand("copy");
+  document.removeEventListener("copy", supply);
+  return copied;
+}
