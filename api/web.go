@@ -15,6 +15,9 @@ import (
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; font-src 'self'; " +
 	"connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
+// pagePaths are those of the routes in web/src/Routes.tsx.
+var pagePaths = []string{"/", "/c/:id", "/setup"}
+
 // routeWeb serves each of the web app's files from memory, and its one page at each path that it draws.
 func (s *Server) routeWeb() error {
 	return fs.WalkDir(s.Web, ".", func(name string, entry fs.DirEntry, err error) error {
@@ -27,7 +30,9 @@ func (s *Server) routeWeb() error {
 		}
 		handler := serveFile(name, content)
 		if name == "index.html" {
-			s.app.Get("/", handler).Get("/setup", handler)
+			for _, page := range pagePaths {
+				s.app.Get(page, handler)
+			}
 		} else {
 			s.app.Get("/"+name, handler)
 		}

@@ -1,19 +1,26 @@
 import "./ui/theme.css";
 import "./ui/controls.css";
+import "./ui/theme";
 import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
+import { api } from "./api/client";
 import { queryClient } from "./api/queryClient";
-import { Home } from "./Home";
-import { SetupPage } from "./setup/SetupPage";
+import { noticeEndedSession } from "./api/session";
+import { Routes } from "./Routes";
+import { Tooltips } from "./ui/Tooltip";
 
 const root = document.getElementById("root");
 if (!root) throw new Error("The page has no #root element.");
 
+api.use({ onError: ({ error }) => noticeEndedSession(error) });
+
 createRoot(root).render(
   <StrictMode>
     <QueryClientProvider client={queryClient}>
-      {location.pathname.startsWith("/setup") ? <SetupPage /> : <Home />}
+      <Tooltips>
+        <Routes />
+      </Tooltips>
     </QueryClientProvider>
   </StrictMode>,
 );

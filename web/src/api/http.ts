@@ -4,23 +4,29 @@ const CALL_TIMEOUT_MS = 30_000;
 
 type Method = "GET" | "POST" | "DELETE";
 
+/** The server takes the session cookie only with this header, which no other origin can add. */
+export const WEB_HEADER = { "X-Sluice-Web": "1" };
+
 /** Returns a successful response whose body is still unread, or throws a Problem. */
-export async function send(method: Method, path: string, body: unknown, signal: AbortSignal): Promise<Response> {
+export async function exchange(request: Request, signal = request.signal): Promise<Response> {
   let response: Response;
   try {
-    response = await fetch(`/api/v1${path}`, {
-      method,
-      signal,
-      // The server takes the session cookie only with this header, which no other origin can add.
-      headers: { "X-Sluice-Web": "1", "Content-Type": "application/json" },
-      body: JSON.stringify(body),
-    });
+    response = await fetch(request, { signal });
   } catch {
     if (signal.aborted) throw connectionProblem("connection_silent");
     throw connectionProblem(navigator.onLine ? "unreachable" : "offline");
   }
   if (response.ok) return response;
   throw problemIn(await response.json().catch(() => undefined)) ?? proxyProblem(response);
+}
+
+export function exchangeInTime(request: Request): Promise<Response> {
+  return exchange(request, AbortSignal.any([request.signal, AbortSignal.timeout(CALL_TIMEOUT_MS)]));
+}
+
+export function send(method: Method, path: string, body: unknown, signal: AbortSignal): Promise<Response> {
+  const headers = { ...WEB_HEADER, "Content-Type": "application/json" };
+  return exchange(new Request(`/api/v1${path}`, { method, signal, headers, body: JSON.stringify(body) }));
 }
 
 /** Makes a short JSON call. */

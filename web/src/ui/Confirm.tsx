@@ -1,0 +1,37 @@
+import { useMutation } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { ProblemNotice } from "../problems/ProblemNotice";
+import { Dialog } from "./Dialog";
+
+interface ConfirmProps {
+  title: string;
+  action: string;
+  /** The dialog closes once this succeeds, and shows why if it does not. */
+  onConfirm(): Promise<unknown>;
+  onClose(): void;
+  children: ReactNode;
+}
+
+/** Asks before something that cannot be undone. */
+export function Confirm({ title, action, onConfirm, onClose, children }: ConfirmProps) {
+  const attempt = useMutation({ mutationFn: onConfirm, onSuccess: onClose });
+  return (
+    <Dialog title={title} onClose={onClose}>
+      <p>{children}</p>
+      {attempt.error && <ProblemNotice error={attempt.error} />}
+      <div className="dialog-actions">
+        <button type="button" className="button" onClick={onClose}>
+          Cancel
+        </button>
+        <button
+          type="button"
+          className="button danger"
+          aria-disabled={attempt.isPending}
+          onClick={() => attempt.isPending || attempt.mutate()}
+        >
+          {action}
+        </button>
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,26 @@
+import type { ComponentProps } from "react";
+import { Icon, type IconName } from "./Icon";
+import { Tooltip } from "./Tooltip";
+
+interface IconButtonProps extends ComponentProps<"button"> {
+  icon: IconName;
+  label: string;
+}
+
+/** When disabled it keeps the keyboard's focus, which a disabled button would drop. */
+export function IconButton({ icon, label, disabled, onClick, className = "", ...attributes }: IconButtonProps) {
+  return (
+    <Tooltip text={label}>
+      <button
+        type="button"
+        className={`icon-button ${className}`}
+        aria-label={label}
+        aria-disabled={disabled}
+        onClick={disabled ? undefined : onClick}
+        {...attributes}
+      >
+        <Icon name={icon} />
+      </button>
+    </Tooltip>
+  );
+}
