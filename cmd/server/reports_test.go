@@ -223,7 +223,7 @@ func TestABadReportQueryNamesItsFault(t *testing.T) {
 		"/usage?group_by=tenant,colour":               "group_by",
 		"/usage?group_by=tenant&group_by=key":         "group_by",
 		"/usage?interval=week":                        "interval",
-		"/usage?outcome=sucess":                       "outcome",
+		"/usage?outcome=failure":                      "outcome",
 		"/usage?key=backend":                          "key",
 		"/usage?model=m&model=other":                  "model",
 		"/usage.csv?interval=week":                    "interval",
