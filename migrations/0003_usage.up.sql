@@ -22,11 +22,13 @@ CREATE TABLE requests (
     served_model       text COLLATE "C" NOT NULL, -- empty if none served it
     evidence           json NOT NULL
 );
--- Each index here costs every request, so there are only two. The rollups say which tenants and hours hold a
+-- These two indexes cost every request, so there are no more. The rollups say which tenants and hours hold a
 -- filter's matches, and the trailing columns let the log pass over the others there without reading their rows.
 CREATE INDEX requests_by_time ON requests (settled_at);
 CREATE INDEX requests_by_tenant ON requests
     (tenant_id, settled_at, key_id, person_id, outcome, (coalesce(nullif(served_model, ''), requested_model)));
+-- A request that succeeds pays nothing for this one.
+CREATE INDEX failures_by_tenant ON requests (tenant_id, outcome, settled_at) WHERE outcome <> 'success';
 
 -- One row. Every request settled since this moment is still there; NULL until something is pruned.
 CREATE TABLE request_log (complete_since timestamptz);

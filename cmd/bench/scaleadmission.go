@@ -9,6 +9,8 @@ import (
 	"sluice/providers/simulator"
 )
 
+var errPrunedOut = errors.New("pruning ended before the turns did; that takes more --rows or fewer --runs")
+
 // timeAdmission sends short requests as the biggest tenant: first with the ledgers at rest, and then while they are pruned.
 func timeAdmission(ctx context.Context, r *rig, ledgers [2]*history, runs int) (figures []growth, err error) {
 	for _, pruning := range []bool{false, true} {
@@ -22,6 +24,10 @@ func timeAdmission(ctx context.Context, r *rig, ledgers [2]*history, runs int) (
 				err = ledgers[i].whilePruning(ctx, r, measure)
 			} else {
 				err = measure()
+			}
+			if errors.Is(err, errPrunedOut) {
+				progress("admission while pruning is not measured: %s", err)
+				return figures, nil
 			}
 			if err != nil {
 				return figures, fmt.Errorf("admission%s: %w", suffix, err)
@@ -93,7 +99,7 @@ func (h *history) whilePruning(ctx context.Context, r *rig, work func() error) (
 		return err
 	}
 	if time.Since(last) < 25*time.Hour {
-		return errors.New("pruning ended before the turn did; use more --rows or fewer --runs")
+		return errPrunedOut
 	}
 	pruned := float64(h.rows) * last.Sub(first).Hours() / historyHours
 	progress("%d requests: pruned %.0f a second", h.rows, pruned/time.Since(began).Seconds())

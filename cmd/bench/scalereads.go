@@ -55,8 +55,10 @@ var probes = []probe{
 	{name: "log: a rare outcome", path: "/requests?outcome=stalled"},
 	{name: "log: a key's provider errors, from the middle", path: "/requests?key={key}&outcome=provider_error&cursor={cursor}"},
 	{name: "log: biggest tenant, a rare outcome", path: "/requests?tenant={big}&outcome=stalled", maybeEmpty: true},
+	{name: "log: biggest tenant, a rare model", path: "/requests?tenant={big}&model={rare}", maybeEmpty: true},
 	{name: "log: an unknown model", path: "/requests?model=none", empty: true},
-	{name: "log: a combination with no match", path: "/requests?tenant={big}&outcome=rejected", empty: true},
+	{name: "log: biggest tenant, an outcome it never had", path: "/requests?tenant={big}&outcome=rejected", empty: true},
+	{name: "log: a busy key, an outcome it never had", path: "/requests?key={key}&outcome=rejected", empty: true},
 	{name: "log: one request", path: "/requests/{id}"},
 }
 

@@ -8,8 +8,8 @@
 // dimensions it groups and filters by, and covers its range with whole months, then whole days, then hours. Its work
 // therefore follows the number of groups and periods, and not the number of requests.
 //
-// The log has an index by time and one by tenant. For any other filter it asks the rollups which tenants and hours
-// hold matches, and reads only those, so a filter that matches little or nothing does not walk the table.
+// The log has indexes by time, by tenant, and by a tenant's failures. For any other filter it asks the rollups which
+// tenants and hours hold matches, and reads only those, so a filter that matches little does not walk the table.
 //
 // Pruning removes requests and never touches a rollup. Erasing a tenant subtracts its hours from every rollup.
 package reports

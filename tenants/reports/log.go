@@ -60,15 +60,15 @@ func (s *Store) Log(ctx context.Context, q LogQuery, cursor string, size int) (p
 	if page.CompleteSince, err = s.CompleteSince(ctx, q.TenantID); err != nil {
 		return Page{}, err
 	}
+	earliest := q.From
+	if since := page.CompleteSince; since != nil && !q.Running && since.After(q.From) {
+		earliest, q.From = *since, dawn
+	}
 
-	if q.Running || q.Filter == (Filter{TenantID: q.TenantID}) {
+	if q.Running || q.isIndexed() {
 		page.Records, err = s.scan(ctx, q, after, size+1)
 	} else {
-		// The rollups remember requests that are gone.
-		if since := page.CompleteSince; since != nil && since.After(q.From) {
-			q.From = *since
-		}
-		page.Records, err = s.search(ctx, q, after, size+1)
+		page.Records, err = s.search(ctx, q, earliest, after, size+1)
 	}
 	if len(page.Records) > size {
 		page.Records = page.Records[:size]
@@ -96,11 +96,24 @@ func (s *Store) Records(ctx context.Context, q LogQuery) iter.Seq2[Record, error
 	}
 }
 
+// isIndexed reports whether an index holds just the filter's matches in order: all, a tenant's, or its failures of one kind.
+func (f Filter) isIndexed() bool {
+	if f.TenantID != 0 && f.Outcome != nil && *f.Outcome != "success" {
+		f.Outcome = nil
+	}
+	return f == Filter{TenantID: f.TenantID}
+}
+
 // following is the condition on the requests of a query that come after a position.
 func (q LogQuery) following(after position, limit int) (string, pgx.NamedArgs) {
 	where, args := q.where()
 	args["from"], args["at"], args["id"], args["limit"] = q.From, after.at, after.id, limit
-	return where + ` AND logged_at >= @from AND logged_at <= @at AND (logged_at < @at OR id < @id)`, args
+	// To judge a low bound, the planner walks the index entries that pruning left dead. So one that excludes nothing
+	// is left out, and the id is compared only within a pair.
+	if q.From.After(dawn) {
+		where += ` AND logged_at >= @from`
+	}
+	return where + ` AND logged_at <= @at AND (logged_at, id) < (@at, @id)`, args
 }
 
 // scan walks back through time, which is quick where matches lie close together.

@@ -20,10 +20,11 @@ type lead struct {
 // maxLeads is how many leads are followed at once. An hour that has as many is full enough of matches to scan.
 const maxLeads = 64
 
-// search reads only the tenants and hours in which the rollups have matches.
-func (s *Store) search(ctx context.Context, q LogQuery, after position, limit int) (found []Record, err error) {
-	for len(found) < limit && !after.at.Before(q.From) {
-		leads, err := s.leads(ctx, q, after)
+// search reads only the tenants and hours in which the rollups have matches. They remember requests that are
+// pruned, so it looks no further back than earliest.
+func (s *Store) search(ctx context.Context, q LogQuery, earliest time.Time, after position, limit int) (found []Record, err error) {
+	for len(found) < limit && !after.at.Before(earliest) {
+		leads, err := s.leads(ctx, q.Filter, earliest, after)
 		if err != nil || len(leads) == 0 {
 			return found, err
 		}
@@ -61,27 +62,27 @@ func wholeHours(leads []lead, enough int) []lead {
 }
 
 // leads finds the newest hours with matches after a position. It looks for days first, in a far smaller rollup.
-func (s *Store) leads(ctx context.Context, q LogQuery, after position) ([]lead, error) {
-	where, args := q.where()
+func (s *Store) leads(ctx context.Context, f Filter, earliest time.Time, after position) ([]lead, error) {
+	where, args := f.where()
 	where += " AND requests > 0"
 	newest := after.at
 	if after.id == uuid.Nil { // no id is smaller
 		newest = newest.Add(-time.Microsecond)
 	}
-	args["first_day"], args["first_hour"], args["newest"], args["limit"] = Day.Start(q.From), Hour.Start(q.From), newest, maxLeads
+	args["first_day"], args["first_hour"], args["newest"], args["limit"] = Day.Start(earliest), Hour.Start(earliest), newest, maxLeads
 	sql := `
 		(SELECT hours.* FROM (
-			SELECT DISTINCT period AS day FROM ` + rollup(Day, q.dimensions()...) + `
+			SELECT DISTINCT period AS day FROM ` + rollup(Day, f.dimensions()...) + `
 			WHERE ` + where + ` AND period BETWEEN @first_day AND @newest ORDER BY day DESC
 		) days, LATERAL (
-			SELECT period, tenant_id, requests FROM ` + rollup(Hour, append(q.dimensions(), Tenant)...) + `
+			SELECT period, tenant_id, requests FROM ` + rollup(Hour, append(f.dimensions(), Tenant)...) + `
 			WHERE ` + where + ` AND period BETWEEN greatest(day, @first_hour) AND least(day + interval '23 hours', @newest)
 			ORDER BY period DESC LIMIT @limit
 		) hours ORDER BY day DESC, period DESC LIMIT @limit)
 		UNION ALL
 		SELECT hour, tenant_id, sum(requests)::bigint FROM fresh_usage WHERE ` + where + ` AND hour BETWEEN @first_hour AND @newest GROUP BY 1, 2
 		ORDER BY 1 DESC LIMIT @limit`
-	leads, err := read(ctx, s, q.TenantID, sql, args, pgx.RowToStructByPos[lead])
+	leads, err := read(ctx, s, f.TenantID, sql, args, pgx.RowToStructByPos[lead])
 	if err != nil {
 		return nil, fmt.Errorf("find the hours of matching requests: %w", err)
 	}
