@@ -58,7 +58,7 @@ func (r guardedRouter) guard(method, path string, handle fiber.Handler) fiber.Ha
 		if err != nil {
 			return err
 		}
-		if err := checkQuery(c, operation.Query); err != nil {
+		if err := checkQuery(c, operation.Query); err != nil && !operation.OpenQuery {
 			return err
 		}
 		if !operation.TakesBody && !fiber.IsMethodSafe(method) {

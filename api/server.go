@@ -23,6 +23,7 @@ import (
 	"sluice/tenants"
 	"sluice/tenants/erasure"
 	"sluice/tenants/people"
+	"sluice/tenants/people/sso"
 	"sluice/tenants/reports"
 )
 
@@ -73,6 +74,7 @@ const (
 type Server struct {
 	Config
 	app       *fiber.App
+	sso       *sso.Client
 	running   gate
 	uploads   uploads
 	downloads downloads
@@ -87,6 +89,7 @@ func New(config Config) (*Server, error) {
 	config.Heartbeat = cmp.Or(config.Heartbeat, DefaultHeartbeat)
 	config.WriteTimeout = cmp.Or(config.WriteTimeout, 30*time.Second)
 	s := &Server{Config: config, uploads: uploads{bytes: map[int64]int{}}}
+	s.sso = sso.NewClient(config.People.PublicURL + oidcCallbackPath)
 	s.requests, s.endRequests = context.WithCancelCause(context.Background())
 	s.connections, s.endConnections = context.WithCancel(context.Background())
 	s.app = fiber.New(fiber.Config{

@@ -15,17 +15,23 @@ const deviceCookie = "sluice_device"
 
 // GetSession answers 200 for a visitor who is signed out too, since that is no error for the page that asks.
 func (s *Server) GetSession(c *fiber.Ctx) error {
-	visitor := openapi.Visitor{SelfServiceReset: s.People.Mail != nil}
+	hasPeople, hasOperator, err := s.People.Population(c.UserContext())
+	if err != nil {
+		return err
+	}
+	visitor := openapi.Visitor{HasOperator: hasOperator, SingleSignOn: s.singleSignOnOffer(), SelfServiceReset: s.People.Mail != nil}
+	visitor.NeedsSetup = !hasPeople && visitor.SingleSignOn == nil
 	person, err := s.People.SignedIn(c.UserContext(), c.Cookies(sessionCookie))
 	if errors.Is(err, people.ErrSignedOut) {
-		visitor.NeedsSetup, err = s.People.NeedsSetup(c.UserContext())
-	} else if err == nil {
-		visitor.Session = &openapi.Session{
-			ID: person.Caller.PersonID, Email: person.Email, Name: person.Name, Role: person.Role, SignInMethod: person.SignInMethod,
-			Tenant: openapi.TenantName{Slug: person.Tenant.Slug, Name: person.Tenant.Name},
-		}
+		return c.JSON(visitor)
+	} else if err != nil {
+		return err
 	}
-	return respond(visitor, err).ok(c)
+	visitor.Session = &openapi.Session{
+		ID: person.Caller.PersonID, Email: person.Email, Name: person.Name, Role: person.Role, SignInMethod: person.SignInMethod,
+		Tenant: openapi.TenantName{Slug: person.Tenant.Slug, Name: person.Tenant.Name},
+	}
+	return c.JSON(visitor)
 }
 
 func (s *Server) SetUp(c *fiber.Ctx) error {
@@ -75,8 +81,12 @@ func signedOut(c *fiber.Ctx, err error) error {
 }
 
 func setGrantCookies(c *fiber.Ctx, grant people.Grant) {
-	setCookie(c, &fiber.Cookie{Name: sessionCookie, Path: "/", Value: grant.SessionToken, MaxAge: int(grant.Lifetime.Seconds())})
+	setCookie(c, sessionCookieFor(grant))
 	setCookie(c, &fiber.Cookie{Name: deviceCookie, Value: grant.DeviceToken, MaxAge: int(people.DeviceLifetime.Seconds()), Path: openapi.BasePath})
+}
+
+func sessionCookieFor(grant people.Grant) *fiber.Cookie {
+	return &fiber.Cookie{Name: sessionCookie, Path: "/", Value: grant.SessionToken, MaxAge: int(grant.Lifetime.Seconds())}
 }
 
 func setCookie(c *fiber.Ctx, cookie *fiber.Cookie) {

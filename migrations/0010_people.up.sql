@@ -18,6 +18,7 @@ CREATE TABLE people (
 -- An address names one password account. With single sign-on it is only a label.
 CREATE UNIQUE INDEX people_email_key ON people (lower(email)) WHERE issuer IS NULL;
 CREATE INDEX ON people (tenant_id, lower(email), id);
+CREATE INDEX ON people (id) WHERE role = 'operator';
 
 CREATE TABLE sessions (
     token_hash bytea PRIMARY KEY,

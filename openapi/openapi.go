@@ -24,7 +24,9 @@ type Operation struct {
 	// Roles are those of x-roles.
 	Roles []string
 	// Query has the names of the query parameters.
-	Query     []string
+	Query []string
+	// OpenQuery is x-open-query: others may come too, and are ignored.
+	OpenQuery bool
 	TakesBody bool
 }
 
@@ -48,13 +50,16 @@ func Operations() ([]Operation, error) {
 		for method, text := range item {
 			var described struct {
 				Roles       []string `json:"x-roles"`
+				OpenQuery   bool     `json:"x-open-query"`
 				Parameters  []parameter
 				RequestBody *struct{}
 			}
 			if err := json.Unmarshal(text, &described); err != nil {
 				return nil, fmt.Errorf("read %s %s in the OpenAPI document: %w", method, path, err)
 			}
-			operation := Operation{Method: strings.ToUpper(method), Path: path, Roles: described.Roles, TakesBody: described.RequestBody != nil}
+			operation := Operation{
+				Method: strings.ToUpper(method), Path: path, Roles: described.Roles, OpenQuery: described.OpenQuery, TakesBody: described.RequestBody != nil,
+			}
 			for _, p := range described.Parameters {
 				if name, isRef := strings.CutPrefix(p.Ref, "#/components/parameters/"); isRef {
 					p = document.Components.Parameters[name]

@@ -451,6 +451,45 @@ func (e Role) Valid() bool {
 	}
 }
 
+// Defines values for SignInFailure.
+const (
+	SignInFailureDenied              SignInFailure = "denied"
+	SignInFailureExpired             SignInFailure = "expired"
+	SignInFailureInvalidAnswer       SignInFailure = "invalid_answer"
+	SignInFailureNoGroup             SignInFailure = "no_group"
+	SignInFailureNoTenant            SignInFailure = "no_tenant"
+	SignInFailureNotOffered          SignInFailure = "not_offered"
+	SignInFailureProviderUnreachable SignInFailure = "provider_unreachable"
+	SignInFailureServerError         SignInFailure = "server_error"
+	SignInFailureSuspended           SignInFailure = "suspended"
+)
+
+// Valid indicates whether the value is a known member of the SignInFailure enum.
+func (e SignInFailure) Valid() bool {
+	switch e {
+	case SignInFailureDenied:
+		return true
+	case SignInFailureExpired:
+		return true
+	case SignInFailureInvalidAnswer:
+		return true
+	case SignInFailureNoGroup:
+		return true
+	case SignInFailureNoTenant:
+		return true
+	case SignInFailureNotOffered:
+		return true
+	case SignInFailureProviderUnreachable:
+		return true
+	case SignInFailureServerError:
+		return true
+	case SignInFailureSuspended:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for SignInMethod.
 const (
 	SignInMethodPassword     SignInMethod = "password"
@@ -1418,8 +1457,20 @@ type Setup struct {
 	Token      string `json:"token"`
 }
 
+// SignInFailure Why a single sign-on failed.
+type SignInFailure string
+
 // SignInMethod defines model for SignInMethod.
 type SignInMethod string
+
+// SingleSignOn defines model for SingleSignOn.
+type SingleSignOn struct {
+	// Label The text of its button.
+	Label string `json:"label"`
+
+	// URL Where the button leads.
+	URL string `json:"url"`
+}
 
 // Snippet Where a search found its text. It is absent if only the title has it.
 type Snippet struct {
@@ -1615,15 +1666,16 @@ type UsageRow struct {
 
 // Visitor defines model for Visitor.
 type Visitor struct {
-	// NeedsSetup Nobody has an account yet.
+	// HasOperator Until it has, a first-run link works.
+	HasOperator bool `json:"has_operator"`
+
+	// NeedsSetup Nobody can sign in yet.
 	NeedsSetup bool `json:"needs_setup"`
 
 	// SelfServiceReset People can ask for a reset link by mail.
-	SelfServiceReset bool     `json:"self_service_reset"`
-	Session          *Session `json:"session"`
-
-	// SingleSignOn The label of its button, if it is offered.
-	SingleSignOn *string `json:"single_sign_on"`
+	SelfServiceReset bool          `json:"self_service_reset"`
+	Session          *Session      `json:"session"`
+	SingleSignOn     *SingleSignOn `json:"single_sign_on"`
 }
 
 // ID defines model for ID.
@@ -1919,6 +1971,19 @@ type FollowAnswerParams struct {
 type RegenerateAnswerParams struct {
 	// IdempotencyKey A repeat with the same key replays the first answer's events. With another request, it is 422 `idempotency_key_reused`.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
+// FinishSingleSignOnParams defines parameters for FinishSingleSignOn.
+type FinishSingleSignOnParams struct {
+	State string `form:"state,omitempty" json:"state,omitempty"`
+	Code  string `form:"code,omitempty" json:"code,omitempty"`
+	Error string `form:"error,omitempty" json:"error,omitempty"`
+}
+
+// StartSingleSignOnParams defines parameters for StartSingleSignOn.
+type StartSingleSignOnParams struct {
+	// ReturnTo A path on this server. Anything else means `/`.
+	ReturnTo string `form:"return_to,omitempty" json:"return_to,omitempty"`
 }
 
 // GetOwnUsageParams defines parameters for GetOwnUsage.

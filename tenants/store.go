@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -68,11 +67,9 @@ func checkVersion(expected *int64, current int64) error {
 	return nil
 }
 
-var slugPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
-
 // CheckSlug accepts a name that can stand in a path.
 func CheckSlug(slug string) error {
-	if !slugPattern.MatchString(slug) {
+	if !field.IsSlug(slug) {
 		return field.Invalid("slug", "must be 1 to 63 lower-case letters, digits, hyphens or underscores, starting with a letter or digit")
 	}
 	return nil

@@ -74,6 +74,8 @@ var accessRules = []accessRule{
 	{route: "GET /api/v1/session", allowed: everyone},
 	{route: "POST /api/v1/session", allowed: everyone, body: `[]`, status: http.StatusBadRequest},
 	{route: "DELETE /api/v1/session", allowed: everyone},
+	{route: "GET /api/v1/oidc/start", allowed: everyone},
+	{route: "GET /api/v1/oidc/callback", allowed: everyone},
 	{route: "POST /api/v1/invitation/lookup", allowed: everyone, body: `[]`, status: http.StatusBadRequest},
 	{route: "POST /api/v1/invitation/accept", allowed: everyone, body: `[]`, status: http.StatusBadRequest},
 	{route: "POST /api/v1/password-reset/request", allowed: everyone, body: `[]`, status: http.StatusBadRequest},

@@ -17,6 +17,7 @@ import (
 func printPolicy(out page, path string, policy *config.Policy, table *routing.Table) {
 	out.wrap("", fmt.Sprintf("%s is valid: %s, %s, %s.", cmp.Or(path, "There is no policy file. The environment"),
 		counted(len(policy.Providers), "provider"), counted(len(table.Models), "listed model"), counted(len(policy.Workflows), "workflow")))
+	printOIDC(out, policy.OIDC)
 	if len(policy.Providers) == 0 {
 		out.line("With no provider, Sluice serves its demo models on loopback, and nothing elsewhere.")
 		return

@@ -68,7 +68,10 @@ workflows:
   default: {backoff: {max_delay: 10ms}}
 `
 
-var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}, Timeout: 2 * patience}
+var client = &http.Client{
+	Transport: &http.Transport{MaxIdleConnsPerHost: 256}, Timeout: 2 * patience,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 // setup describes a node to start. The zero value is a node of its own with basicPolicy.
 type setup struct {

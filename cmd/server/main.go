@@ -25,6 +25,7 @@ type commandLine struct {
 	Config   configCommand   `cmd:"" help:"Work with the policy file."`
 	Drill    drillCommand    `cmd:"" help:"Rehearse provider failures against the policy, with the simulator."`
 	Ready    readyCommand    `cmd:"" help:"Exit with 0 if the server on this machine is ready."`
+	Recover  recoverCommand  `cmd:"" name:"recover-operator" help:"Print a link with which a locked-out operator sets a new password."`
 	Simulate simulateCommand `cmd:"" help:"Run the provider simulator by itself."`
 
 	Tenants adminCommand[admin.Tenants] `cmd:"" help:"Manage tenants and their limits."`

@@ -1,9 +1,14 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+
+	"sluice/openapi"
 )
 
 func (s *site) setUp(token, password string) response {
@@ -73,8 +78,89 @@ func TestAnOperatorSignsInAndOut(t *testing.T) {
 	}
 	wantStatus(t, s.do(http.MethodDelete, "/api/v1/session", "", "", fromPage...), http.StatusNoContent)
 	wantStatus(t, s.do(http.MethodGet, "/api/v1/models", "", "", fromPage...), http.StatusUnauthorized, "error.reason", "signed_out")
+}
 
-	guesses := atOnce(12, func(int) response { return signIn("op@example.com", "wrong") })
-	wantEqual(t, "guesses checked", countStatus(guesses, http.StatusUnauthorized), 10)
-	wantStatus(t, signIn("op@example.com", password), http.StatusTooManyRequests, "error.reason", "sign_in_throttled")
+// lockOut uses up the guesses that strangers have at an address.
+func (s *site) lockOut(email string) {
+	s.t.Helper()
+	guesses := atOnce(12, func(int) response { return s.stranger().signIn(email, "wrong") })
+	wantEqual(s.t, "guesses checked", countStatus(guesses, http.StatusUnauthorized), 10)
+	wantStatus(s.t, s.stranger().signIn(strings.ToUpper(email), password), http.StatusTooManyRequests, "error.reason", "sign_in_throttled")
+}
+
+func TestGuessingLocksOutOnlyBrowsersThatHaveNotSignedInBefore(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	acme := s.tenant("")
+	ada, colleague := acme.person(openapi.RoleMember), acme.person(openapi.RoleMember)
+	laptop, phone := ada.after(ada.signIn(ada.email, password)), ada.after(ada.signIn(ada.email, password))
+	colleague = colleague.after(colleague.signIn(colleague.email, password))
+	shared := laptop.after(laptop.signIn(colleague.email, password))
+
+	s.lockOut(ada.email)
+
+	wantStatus(t, colleague.signIn(ada.email, password), http.StatusTooManyRequests)
+	wantStatus(t, shared.signIn(ada.email, password), http.StatusNoContent)
+	wantStatus(t, s.stranger().signIn(ada.email, password), http.StatusTooManyRequests)
+	for range 10 {
+		wantStatus(t, phone.signIn(ada.email, "wrong"), http.StatusUnauthorized)
+	}
+	wantStatus(t, phone.signIn(ada.email, password), http.StatusTooManyRequests, "error.reason", "sign_in_throttled")
+
+	s.expire("throttles")
+	wantStatus(t, s.stranger().signIn(ada.email, password), http.StatusNoContent)
+}
+
+func TestAFloodOfSignInsIsTurnedAwayAndKnownBrowsersGetThrough(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	ada := s.tenant("").person(openapi.RoleMember)
+	ada = ada.after(ada.signIn(ada.email, password))
+	var turnedAway, over atomic.Bool
+	var flood sync.WaitGroup
+	defer flood.Wait()
+	defer over.Store(true)
+	var sent atomic.Int64
+	for range 24 {
+		flood.Go(func() {
+			for n := sent.Add(1); n < 2000 && !over.Load(); n = sent.Add(1) {
+				if r := s.stranger().signIn(fmt.Sprintf("%d@example.com", n), "wrong"); r.status != http.StatusUnauthorized {
+					want(t, r, "error.reason", "sign_in_busy", "error.retryable", true)
+					turnedAway.Store(true)
+				}
+			}
+		})
+	}
+	eventually(t, "the queue to fill", turnedAway.Load)
+	wantStatus(t, ada.signIn(ada.email, password), http.StatusNoContent)
+}
+
+func TestWhatHasExpiredIsCleared(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	s.newSetupToken()
+	admin := s.tenant("").person(openapi.RoleTenantAdmin)
+	admin.signIn(admin.email, password)
+	admin.signIn(admin.email, "wrong")
+	admin.invite("ada@example.com")
+	s.admin(http.MethodPost, admin.path()+"/reset-link", "")
+	_, err := s.node.pool.Exec(t.Context(), `INSERT INTO sessions SELECT int4send(n), $1, now() FROM generate_series(1, 2500) n`, admin.id)
+	must(t, err)
+
+	for _, table := range []string{"sessions", "known_devices", "invitations", "reset_links", "setup_links", "throttles"} {
+		wantEqual(t, table+" in force are gone", s.rowsOf(table) == "", false)
+		s.expire(table)
+		wantEqual(t, "an expired session works", admin.isSignedIn(), false)
+		must(t, s.node.people.Sweep(t.Context()))
+		wantEqual(t, "expired "+table, s.rowsOf(table), "")
+	}
+}
+
+func TestTheFirstRunLinkWorksUntilThereIsAnOperator(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	s.tenant("").person(openapi.RoleTenantAdmin)
+	want(t, s.stranger().session(), "needs_setup", false, "has_operator", false)
+	wantStatus(t, s.setUp(s.newSetupToken(), password), http.StatusCreated)
+	want(t, s.admin(http.MethodGet, "/audit?action=person.create", ""), "data.#", 1, "data.0.after.role", "operator", "data.0.tenant", "")
 }

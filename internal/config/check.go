@@ -46,6 +46,9 @@ func (p *Policy) check() error {
 	checkEach(c, "workflows", p.Workflows, c.workflow)
 	c.address(p.Alerts.WebhookURL, at{"alerts", "webhook_url"})
 	c.require(p.Alerts.WebhookURL == "" || p.Alerts.WebhookSecret != "", at{"alerts", "webhook_secret"}, "is needed to sign the webhook")
+	if p.OIDC != nil {
+		c.oidc(p.OIDC, at{"oidc"})
+	}
 	return errors.Join(c.problems...)
 }
 

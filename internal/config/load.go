@@ -83,6 +83,7 @@ func (p *Policy) decode(text []byte, env Env) error {
 		return err
 	}
 	p.Providers, p.Models, p.Workflows, p.Alerts = decoded.Providers, decoded.Models, decoded.Workflows, decoded.Alerts
+	p.OIDC = decoded.OIDC
 	return nil
 }
 

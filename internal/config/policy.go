@@ -1,4 +1,4 @@
-// Package config reads the policy file: providers, models, workflows and alerts.
+// Package config reads the policy file: providers, models, workflows, alerts and single sign-on.
 package config
 
 import (
@@ -17,6 +17,8 @@ type Policy struct {
 	Models    map[string]Model    `yaml:"models"`
 	Workflows map[string]Workflow `yaml:"workflows"`
 	Alerts    Alerts              `yaml:"alerts"`
+	// OIDC is nil if there is no single sign-on.
+	OIDC *OIDC `yaml:"oidc"`
 
 	// Discover names the providers that are asked what they serve: all of them, if the file lists no models.
 	Discover []string `yaml:"-"`
@@ -163,6 +165,9 @@ func (p *Policy) fillDefaults() {
 		w.Fallback.MaxCostRatio = cmp.Or(w.Fallback.MaxCostRatio, new(1.0))
 		w.Priority = cmp.Or(w.Priority, PriorityInteractive)
 		p.Workflows[name] = w
+	}
+	if p.OIDC != nil {
+		p.OIDC.fillDefaults()
 	}
 	p.Alerts.QueueAge = cmp.Or(p.Alerts.QueueAge, 10*time.Second)
 }

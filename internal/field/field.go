@@ -3,6 +3,7 @@ package field
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -33,3 +34,8 @@ func CheckName(name, value string) error {
 	}
 	return nil
 }
+
+var slugPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
+
+// IsSlug reports whether a name can stand in a path.
+func IsSlug(name string) bool { return slugPattern.MatchString(name) }

@@ -37,6 +37,32 @@ paths:
       responses:
         "204": {description: The session has ended}
 
+  /oidc/start:
+    get:
+      operationId: startSingleSignOn
+      summary: Send the browser to the identity provider
+      tags: [Signing in]
+      x-roles: [anyone]
+      parameters:
+        - {name: return_to, in: query, schema: {type: string}, x-go-type-skip-optional-pointer: true, description: A path on this server. Anything else means `/`.}
+      responses:
+        "303": {description: "To the provider, or to `/sign-in` with a `sign_in_failure`"}
+
+  /oidc/callback:
+    get:
+      operationId: finishSingleSignOn
+      summary: Take the identity provider's answer
+      description: This is the redirect URI to register. Parameters that a provider adds are ignored.
+      tags: [Signing in]
+      x-roles: [anyone]
+      x-open-query: true
+      parameters:
+        - {name: state, in: query, schema: {type: string}, x-go-type-skip-optional-pointer: true}
+        - {name: code, in: query, schema: {type: string}, x-go-type-skip-optional-pointer: true}
+        - {name: error, in: query, schema: {type: string}, x-go-type-skip-optional-pointer: true}
+      responses:
+        "303": {description: "To `return_to` with the session cookie set, or to `/sign-in` with a `sign_in_failure`"}
+
   /invitation/lookup:
     post:
       operationId: lookUpInvitation
@@ -157,11 +183,12 @@ components:
         password: {type: string}
     Visitor:
       type: object
-      required: [session, needs_setup, single_sign_on, self_service_reset]
+      required: [session, needs_setup, has_operator, single_sign_on, self_service_reset]
       properties:
         session: {nullable: true, allOf: [{$ref: "#/components/schemas/Session"}]}
-        needs_setup: {type: boolean, description: Nobody has an account yet.}
-        single_sign_on: {type: string, nullable: true, description: "The label of its button, if it is offered."}
+        needs_setup: {type: boolean, description: Nobody can sign in yet.}
+        has_operator: {type: boolean, description: "Until it has, a first-run link works."}
+        single_sign_on: {nullable: true, allOf: [{$ref: "#/components/schemas/SingleSignOn"}]}
         self_service_reset: {type: boolean, description: People can ask for a reset link by mail.}
     Session:
       type: object
@@ -179,6 +206,16 @@ components:
       properties:
         slug: {type: string}
         name: {type: string}
+    SingleSignOn:
+      type: object
+      required: [label, url]
+      properties:
+        label: {type: string, description: The text of its button.}
+        url: {type: string, description: Where the button leads.}
+    SignInFailure:
+      type: string
+      description: Why a single sign-on failed.
+      enum: [not_offered, expired, denied, provider_unreachable, invalid_answer, no_group, no_tenant, suspended, server_error]
     LinkToken:
       type: object
       required: [token]

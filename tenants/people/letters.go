@@ -96,12 +96,12 @@ func (s *Store) mailResetLink(ctx context.Context, email string) error {
 		if person, err = postgres.One(ctx, tx, scanAccount, ErrNoPerson, q, email); err != nil {
 			return err
 		}
-		link, err = s.newResetLink(ctx, tx, person, nil, mailedResetLifetime)
+		link, err = s.newResetLink(ctx, tx, person, nil, resetLifetime)
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	// It goes to the address on record. What was typed may be another mailbox that only compares equal.
-	return s.Mail.Send(ctx, person.Email, "Reset your Sluice password", fmt.Sprintf(resetLetter, link.Link, mailedResetLifetime.Minutes()))
+	return s.Mail.Send(ctx, person.Email, "Reset your Sluice password", fmt.Sprintf(resetLetter, link.Link, resetLifetime.Minutes()))
 }

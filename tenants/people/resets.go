@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	mailedResetLifetime = time.Hour
+	resetLifetime = time.Hour
 	// handedResetLifetime leaves an operator time to pass the link on.
 	handedResetLifetime = 24 * time.Hour
 )

@@ -47,9 +47,12 @@ func (s *Store) NewSetupToken(ctx context.Context) (string, error) {
 	return token, err
 }
 
-// NeedsSetup reports whether nobody can sign in yet.
-func (s *Store) NeedsSetup(ctx context.Context) (bool, error) {
-	return postgres.One(ctx, s.Pool, pgx.RowTo[bool], nil, `SELECT NOT EXISTS (SELECT FROM people)`)
+// Population reports whether anyone has an account, and whether an operator has.
+func (s *Store) Population(ctx context.Context) (hasPeople, hasOperator bool, err error) {
+	err = postgres.Patiently(ctx, func(ctx context.Context) error {
+		return s.Pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM people), NOT `+noOperator).Scan(&hasPeople, &hasOperator)
+	})
+	return hasPeople, hasOperator, err
 }
 
 // SetUp creates the operator, a first tenant and its first key, and uses up every first-run link.

@@ -30,7 +30,7 @@ var (
 	guessesByDevice  = throttle{"wrong passwords from this browser", 10, 15 * time.Minute}
 	guessesByPerson  = throttle{"wrong passwords", 10, 15 * time.Minute}
 	// Whoever uses these up has sent the owner links that work for as long.
-	resetsByAddress = throttle{"requests for a reset link for this address", 3, mailedResetLifetime}
+	resetsByAddress = throttle{"requests for a reset link for this address", 3, resetLifetime}
 	mailsByTenant   = throttle{"invitations mailed for this tenant", 200, time.Hour}
 )
 

@@ -956,6 +956,43 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/oidc/callback": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Take the identity provider's answer
+         * @description This is the redirect URI to register. Parameters that a provider adds are ignored.
+         */
+        get: operations["finishSingleSignOn"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/oidc/start": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Send the browser to the identity provider */
+        get: operations["startSingleSignOn"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/openapi.json": {
         parameters: {
             query?: never;
@@ -1824,8 +1861,19 @@ export interface components {
             tenant_name: string;
             token: string;
         };
+        /**
+         * @description Why a single sign-on failed.
+         * @enum {string}
+         */
+        SignInFailure: "not_offered" | "expired" | "denied" | "provider_unreachable" | "invalid_answer" | "no_group" | "no_tenant" | "suspended" | "server_error";
         /** @enum {string} */
         SignInMethod: "password" | "single_sign_on";
+        SingleSignOn: {
+            /** @description The text of its button. */
+            label: string;
+            /** @description Where the button leads. */
+            url: string;
+        };
         /** @description Where a search found its text. It is absent if only the title has it. */
         Snippet: {
             after: string;
@@ -2008,13 +2056,14 @@ export interface components {
             tenant_name: string | null;
         };
         Visitor: {
-            /** @description Nobody has an account yet. */
+            /** @description Until it has, a first-run link works. */
+            has_operator: boolean;
+            /** @description Nobody can sign in yet. */
             needs_setup: boolean;
             /** @description People can ask for a reset link by mail. */
             self_service_reset: boolean;
             session: components["schemas"]["Session"] | null;
-            /** @description The label of its button, if it is offered. */
-            single_sign_on: string | null;
+            single_sign_on: components["schemas"]["SingleSignOn"] | null;
         };
     };
     responses: {
@@ -2153,7 +2202,9 @@ export type Role = components['schemas']['Role'];
 export type Rotation = components['schemas']['Rotation'];
 export type Session = components['schemas']['Session'];
 export type Setup = components['schemas']['Setup'];
+export type SignInFailure = components['schemas']['SignInFailure'];
 export type SignInMethod = components['schemas']['SignInMethod'];
+export type SingleSignOn = components['schemas']['SingleSignOn'];
 export type Snippet = components['schemas']['Snippet'];
 export type StartedEvent = components['schemas']['StartedEvent'];
 export type Tenant = components['schemas']['Tenant'];
@@ -4320,6 +4371,67 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["ModelList"];
                 };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    finishSingleSignOn: {
+        parameters: {
+            query?: {
+                state?: string;
+                code?: string;
+                error?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description To `return_to` with the session cookie set, or to `/sign-in` with a `sign_in_failure` */
+            303: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    startSingleSignOn: {
+        parameters: {
+            query?: {
+                /** @description A path on this server. Anything else means `/`. */
+                return_to?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description To the provider, or to `/sign-in` with a `sign_in_failure` */
+            303: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error */
             default: {

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"sluice/internal/postgres"
+	"sluice/openapi"
+	"sluice/tenants"
+	"sluice/tenants/audit"
+	"sluice/tenants/people"
+)
+
+// recoverCommand is for whoever has the database or the data folder, and so needs no other proof.
+type recoverCommand struct {
+	Email    string `arg:"" optional:"" help:"The operator's address. With none, the operators are listed."`
+	CreateIn string `placeholder:"TENANT" help:"If no password account has the address, create an operator who chats in this tenant."`
+
+	databaseSettings `embed:""`
+	Listen           string    `env:"SLUICE_LISTEN" default:"127.0.0.1:8080" help:"Address that the server listens on."`
+	PublicURL        publicURL `env:"SLUICE_PUBLIC_URL" placeholder:"URL" help:"Address at which people reach Sluice, for the link."`
+}
+
+func (c *recoverCommand) Run(ctx context.Context, term terminal) error {
+	if c.Email = strings.TrimSpace(c.Email); c.Email == "" && c.CreateIn != "" {
+		return errors.New("--create-in needs the new operator's address")
+	}
+	listener, err := net.ResolveTCPAddr("tcp", c.Listen)
+	if err != nil {
+		return fmt.Errorf("%w (SLUICE_LISTEN sets the address)", err)
+	}
+	return c.withDatabase(ctx, term, func(pool *pgxpool.Pool) error {
+		store := people.NewStore(people.Config{Pool: pool, Tenants: tenants.NewStore(pool, postgres.NewBus(pool)), PublicURL: c.PublicURL.or(*listener)})
+		if c.Email == "" {
+			return listOperators(ctx, page{term.out}, store)
+		}
+		return c.printLink(ctx, page{term.out}, store)
+	})
+}
+
+func (c *recoverCommand) printLink(ctx context.Context, out page, store *people.Store) error {
+	by := audit.Actor{Kind: openapi.ActorKindCommandLine, Name: "recover-operator"}
+	link, err := store.RecoverOperator(ctx, by, c.Email)
+	if errors.Is(err, people.ErrNoAccount) {
+		if c.CreateIn == "" {
+			return fmt.Errorf("%w; leave it out to list the operators, or add --create-in=TENANT to create one", err)
+		}
+		link, err = store.CreateOperator(ctx, by, c.CreateIn, c.Email)
+	}
+	if err != nil {
+		return err
+	}
+	out.line("With Sluice running, open this link to set the password of %s. It works once, until %s UTC:\n\n  %s\n",
+		c.Email, link.ExpiresAt.Format(time.DateTime), link.Link)
+	return nil
+}
+
+func listOperators(ctx context.Context, out page, store *people.Store) error {
+	operators, err := store.Operators(ctx)
+	if err != nil {
+		return err
+	}
+	if len(operators) == 0 {
+		out.line("There is no operator. Starting Sluice prints a link that creates one.")
+	}
+	for _, operator := range operators {
+		notes := "tenant " + operator.Tenant
+		if operator.SignInMethod == openapi.SignInMethodSingleSignOn {
+			notes += ", single sign-on"
+		}
+		if operator.Suspended {
+			notes += ", suspended"
+		}
+		out.line("%s (%s)", operator.Email, notes)
+	}
+	return nil
+}

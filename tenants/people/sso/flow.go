@@ -1,0 +1,61 @@
+package sso
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"strings"
+	"time"
+	"unicode"
+
+	"sluice/internal/secret"
+)
+
+const (
+	// FlowLifetime is how long a person has to sign in at the provider.
+	FlowLifetime = 15 * time.Minute
+
+	maxReturnPath = 1000
+)
+
+// Flow is one sign-in under way. Only the browser keeps it, in a cookie, so any node can finish it,
+// and no other browser can: the state, the nonce and the PKCE verifier all follow from its seed.
+type Flow struct {
+	seed string
+	// ReturnTo is a path on this server.
+	ReturnTo string
+}
+
+// NewFlow begins a sign-in that ends at returnTo, or at the front page if that is not a path on this server.
+func NewFlow(returnTo string) Flow { return Flow{seed: rand.Text(), ReturnTo: localPath(returnTo)} }
+
+// Cookie is the flow as the value of a cookie.
+func (f Flow) Cookie() string {
+	return f.seed + "." + base64.RawURLEncoding.EncodeToString([]byte(f.ReturnTo))
+}
+
+// Resume reads a flow back from its cookie, and reports whether it is the one that state was made for.
+func Resume(cookie, state string) (Flow, bool) {
+	seed, encoded, _ := strings.Cut(cookie, ".")
+	returnTo, _ := base64.RawURLEncoding.DecodeString(encoded)
+	flow := Flow{seed: seed, ReturnTo: localPath(string(returnTo))}
+	return flow, seed != "" && flow.State() == state
+}
+
+// State is what the provider hands back with its answer.
+func (f Flow) State() string { return f.derive("state") }
+
+func (f Flow) nonce() string    { return f.derive("nonce") }
+func (f Flow) verifier() string { return f.derive("verifier") }
+
+func (f Flow) derive(purpose string) string {
+	return base64.RawURLEncoding.EncodeToString(secret.Hash(purpose + ":" + f.seed))
+}
+
+// localPath allows for browsers, which drop tabs from an address and read a backslash as a slash.
+func localPath(path string) string {
+	unsafe := func(r rune) bool { return r == '\\' || r <= ' ' || r >= unicode.MaxASCII }
+	if !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || len(path) > maxReturnPath || strings.ContainsFunc(path, unsafe) {
+		return "/"
+	}
+	return path
+}
