@@ -17,3 +17,7 @@ func (s *Server) ListAlerts(c *fiber.Ctx, _ openapi.ListAlertsParams) error {
 func (s *Server) listOwnAlerts(c *fiber.Ctx, principal *tenants.Principal) error {
 	return list(s.Alerts.OfTenant(c.UserContext(), principal.Tenant.ID)).ok(c)
 }
+
+func (s *Server) SendTestAlert(c *fiber.Ctx) error {
+	return c.JSON(s.Alerts.SendTest(c.UserContext(), actorOf(c).Name))
+}

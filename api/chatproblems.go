@@ -76,6 +76,9 @@ func explainProvider(e *chat.ProviderError) *problem {
 	case resilience.RateLimited:
 		wait := cmp.Or(e.RetryAfter, time.Second)
 		return tooManyRequests(sourceProvider, fmt.Sprintf("The provider of %s is at its rate limit. Try again in %s.", e.Model, inWords(wait)), wait)
+	case resilience.Drained:
+		return serverError(fiber.StatusServiceUnavailable, sourceGateway, "model_unavailable",
+			fmt.Sprintf("An operator has taken %s out of service for now. Try again later, or use another model.", e.Model)).retryAfter(0)
 	case resilience.QuotaExhausted:
 		return failed(fiber.StatusServiceUnavailable, "provider_unavailable", "reports that this server's account is out of credit or quota. An operator has to act")
 	case resilience.Auth:

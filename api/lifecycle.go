@@ -28,6 +28,9 @@ func (s *Server) readiness(c *fiber.Ctx) error {
 	return c.JSON(fiber.Map{"status": "ready"})
 }
 
+// Draining reports whether Shutdown has begun.
+func (s *Server) Draining() bool { return s.running.isClosed() }
+
 // Shutdown refuses new chat requests, lets running ones finish until ctx ends, and ends the rest
 // with an error. When it returns, every request has been handed to the ledger for settling.
 func (s *Server) Shutdown(ctx context.Context) error {

@@ -29,7 +29,9 @@ func (s *Server) namedPrincipal(c *fiber.Ctx, keyID, personID *uuid.UUID) (*tena
 		return nil, invalidValue("person", "Name a key or a person, not both.")
 	case keyID != nil:
 		key, err := s.Tenants.Key(c.UserContext(), tenant.ID, *keyID)
-		return tenants.NewPrincipal(tenant, ledger.Caller{KeyID: key.ID}, key.Limits), err
+		principal := tenants.NewPrincipal(tenant, ledger.Caller{KeyID: key.ID}, key.Limits)
+		principal.Workflow, principal.OnOverflow = key.Workflow, key.OnOverflow
+		return principal, err
 	case personID != nil:
 		person, err := s.People.Find(c.UserContext(), tenant.ID, *personID)
 		if err != nil {

@@ -13,8 +13,10 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"sluice/chat"
+	"sluice/chat/routing"
 	"sluice/internal/field"
 	"sluice/internal/postgres"
+	"sluice/internal/sheet"
 	"sluice/providers/completions"
 	"sluice/tenants"
 	"sluice/tenants/erasure"
@@ -100,6 +102,7 @@ var fixedProblems = []struct {
 	{tenants.ErrNoKey, notFound("The tenant has no key with that id.")},
 	{tenants.ErrNoPlan, notFound("There is no plan with that slug.")},
 	{tenants.ErrNoOverride, notFound("The tenant has no override in force with that id.")},
+	{routing.ErrNoRoute, notFound("The policy has no route with that name.")},
 	{tenants.ErrSlugTaken, conflict("slug_taken", "A tenant already has that slug.")},
 	{tenants.ErrPlanSlugTaken, conflict("slug_taken", "A plan already has that slug.")},
 	{tenants.ErrPlanInUse, conflict("plan_in_use", "Tenants are on this plan. Move them first, so that their limits do not change unnoticed.")},
@@ -154,6 +157,9 @@ func explain(err error) *problem {
 	}
 	if invalid, ok := errors.AsType[*field.Error](err); ok {
 		return invalidValue(invalid.Name, invalid.Error()+".")
+	}
+	if invalid, ok := errors.AsType[*sheet.Error](err); ok {
+		return badRequest(fiber.StatusBadRequest, "invalid_file", invalid.Error())
 	}
 	if p := explainPeople(err); p != nil {
 		return p

@@ -28,9 +28,21 @@ type ServerInterface interface {
 	// ListAlerts List the firing alerts, then the latest resolved ones
 	// (GET /admin/alerts)
 	ListAlerts(c *fiber.Ctx, params ListAlertsParams) error
+	// SendTestAlert Send one test message to the alert webhook
+	// (POST /admin/alerts/test)
+	SendTestAlert(c *fiber.Ctx) error
 	// ListAuditEntries Read the audit log, newest first
 	// (GET /admin/audit)
 	ListAuditEntries(c *fiber.Ctx, params ListAuditEntriesParams) error
+	// GetChoices The names of the models, regions and workflows that limits and keys can be given
+	// (GET /admin/choices)
+	GetChoices(c *fiber.Ctx, params GetChoicesParams) error
+	// PreviewFallbacks Say why each of a model's fallbacks would pass or fail for a request
+	// (GET /admin/fallbacks)
+	PreviewFallbacks(c *fiber.Ctx, params PreviewFallbacksParams) error
+	// GetOverview What is happening now, summed over all nodes
+	// (GET /admin/overview)
+	GetOverview(c *fiber.Ctx, params GetOverviewParams) error
 	// SearchPeople Search the people of every tenant
 	// (GET /admin/people)
 	SearchPeople(c *fiber.Ctx, params SearchPeopleParams) error
@@ -49,6 +61,9 @@ type ServerInterface interface {
 	// UpdatePlan Change a plan, for all of its tenants at once
 	// (PATCH /admin/plans/{plan})
 	UpdatePlan(c *fiber.Ctx, plan string) error
+	// GetPolicy The providers, models and workflows that this node serves
+	// (GET /admin/policy)
+	GetPolicy(c *fiber.Ctx) error
 	// ListRequests Read the request log, newest first
 	// (GET /admin/requests)
 	ListRequests(c *fiber.Ctx, params ListRequestsParams) error
@@ -58,6 +73,27 @@ type ServerInterface interface {
 	// GetRequest An admitted request's record
 	// (GET /admin/requests/{id})
 	GetRequest(c *fiber.Ctx, id string) error
+	// ListRoutes List the routes, with their state over all nodes
+	// (GET /admin/routes)
+	ListRoutes(c *fiber.Ctx) error
+	// DrainRoute Take a route out of service on every node, until it is reopened
+	// (POST /admin/routes/drain)
+	DrainRoute(c *fiber.Ctx) error
+	// ProbeRoute Make one small call on a route now
+	// (POST /admin/routes/probe)
+	ProbeRoute(c *fiber.Ctx) error
+	// ReopenRoute Put a drained route back in service
+	// (POST /admin/routes/reopen)
+	ReopenRoute(c *fiber.Ctx) error
+	// ImportTenants Create and change tenants from a spreadsheet's CSV file, all rows or none
+	// (POST /admin/tenant-import)
+	ImportTenants(c *fiber.Ctx, params ImportTenantsParams) error
+	// ChangePlans Put many tenants on one plan, all or none
+	// (POST /admin/tenant-plans)
+	ChangePlans(c *fiber.Ctx) error
+	// ListTenantUse List the tenants with what each has used
+	// (GET /admin/tenant-use)
+	ListTenantUse(c *fiber.Ctx, params ListTenantUseParams) error
 	// ListTenants List the tenants
 	// (GET /admin/tenants)
 	ListTenants(c *fiber.Ctx) error
@@ -343,6 +379,24 @@ func (siw *ServerInterfaceWrapper) ListAlerts(c *fiber.Ctx) error {
 	return handler(c)
 }
 
+// SendTestAlert operation middleware
+func (siw *ServerInterfaceWrapper) SendTestAlert(c *fiber.Ctx) error {
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.SendTestAlert(c)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
 // ListAuditEntries operation middleware
 func (siw *ServerInterfaceWrapper) ListAuditEntries(c *fiber.Ctx) error {
 
@@ -416,6 +470,173 @@ func (siw *ServerInterfaceWrapper) ListAuditEntries(c *fiber.Ctx) error {
 
 	handler := func(c *fiber.Ctx) error {
 		return siw.Handler.ListAuditEntries(c, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// GetChoices operation middleware
+func (siw *ServerInterfaceWrapper) GetChoices(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetChoicesParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "tenant" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "tenant", query, &params.Tenant, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter tenant: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.GetChoices(c, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// PreviewFallbacks operation middleware
+func (siw *ServerInterfaceWrapper) PreviewFallbacks(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params PreviewFallbacksParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Required query parameter "model" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "model", query, &params.Model, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter model: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "tenant" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "tenant", query, &params.Tenant, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter tenant: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "key" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "key", query, &params.Key, runtime.BindQueryParameterOptions{Type: "string", Format: "uuid"})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter key: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "workflow" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "workflow", query, &params.Workflow, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter workflow: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "prompt_tokens" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "prompt_tokens", query, &params.PromptTokens, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter prompt_tokens: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "output_tokens" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "output_tokens", query, &params.OutputTokens, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter output_tokens: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "tools" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "tools", query, &params.Tools, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter tools: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "structured_output" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "structured_output", query, &params.StructuredOutput, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter structured_output: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "vision" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "vision", query, &params.Vision, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter vision: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.PreviewFallbacks(c, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// GetOverview operation middleware
+func (siw *ServerInterfaceWrapper) GetOverview(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetOverviewParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "tenant" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "tenant", query, &params.Tenant, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter tenant: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.GetOverview(c, params)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -597,6 +818,24 @@ func (siw *ServerInterfaceWrapper) UpdatePlan(c *fiber.Ctx) error {
 
 	handler := func(c *fiber.Ctx) error {
 		return siw.Handler.UpdatePlan(c, plan)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// GetPolicy operation middleware
+func (siw *ServerInterfaceWrapper) GetPolicy(c *fiber.Ctx) error {
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.GetPolicy(c)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -819,6 +1058,184 @@ func (siw *ServerInterfaceWrapper) GetRequest(c *fiber.Ctx) error {
 
 	handler := func(c *fiber.Ctx) error {
 		return siw.Handler.GetRequest(c, id)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// ListRoutes operation middleware
+func (siw *ServerInterfaceWrapper) ListRoutes(c *fiber.Ctx) error {
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.ListRoutes(c)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// DrainRoute operation middleware
+func (siw *ServerInterfaceWrapper) DrainRoute(c *fiber.Ctx) error {
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.DrainRoute(c)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// ProbeRoute operation middleware
+func (siw *ServerInterfaceWrapper) ProbeRoute(c *fiber.Ctx) error {
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.ProbeRoute(c)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// ReopenRoute operation middleware
+func (siw *ServerInterfaceWrapper) ReopenRoute(c *fiber.Ctx) error {
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.ReopenRoute(c)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// ImportTenants operation middleware
+func (siw *ServerInterfaceWrapper) ImportTenants(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ImportTenantsParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "dry_run" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "dry_run", query, &params.DryRun, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter dry_run: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "preview" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "preview", query, &params.Preview, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter preview: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "decimal_mark" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "decimal_mark", query, &params.DecimalMark, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter decimal_mark: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.ImportTenants(c, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// ChangePlans operation middleware
+func (siw *ServerInterfaceWrapper) ChangePlans(c *fiber.Ctx) error {
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.ChangePlans(c)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// ListTenantUse operation middleware
+func (siw *ServerInterfaceWrapper) ListTenantUse(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListTenantUseParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "tenant" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "tenant", query, &params.Tenant, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter tenant: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.ListTenantUse(c, params)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -3043,7 +3460,15 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 
 	router.Get(options.BaseURL+"/admin/alerts", wrapper.ListAlerts)
 
+	router.Post(options.BaseURL+"/admin/alerts/test", wrapper.SendTestAlert)
+
 	router.Get(options.BaseURL+"/admin/audit", wrapper.ListAuditEntries)
+
+	router.Get(options.BaseURL+"/admin/choices", wrapper.GetChoices)
+
+	router.Get(options.BaseURL+"/admin/fallbacks", wrapper.PreviewFallbacks)
+
+	router.Get(options.BaseURL+"/admin/overview", wrapper.GetOverview)
 
 	router.Get(options.BaseURL+"/admin/people", wrapper.SearchPeople)
 
@@ -3057,11 +3482,27 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 
 	router.Patch(options.BaseURL+"/admin/plans/:plan", wrapper.UpdatePlan)
 
+	router.Get(options.BaseURL+"/admin/policy", wrapper.GetPolicy)
+
 	router.Get(options.BaseURL+"/admin/requests", wrapper.ListRequests)
 
 	router.Get(options.BaseURL+"/admin/requests.csv", wrapper.ListRequestsCSV)
 
 	router.Get(options.BaseURL+"/admin/requests/:id", wrapper.GetRequest)
+
+	router.Get(options.BaseURL+"/admin/routes", wrapper.ListRoutes)
+
+	router.Post(options.BaseURL+"/admin/routes/drain", wrapper.DrainRoute)
+
+	router.Post(options.BaseURL+"/admin/routes/probe", wrapper.ProbeRoute)
+
+	router.Post(options.BaseURL+"/admin/routes/reopen", wrapper.ReopenRoute)
+
+	router.Post(options.BaseURL+"/admin/tenant-import", wrapper.ImportTenants)
+
+	router.Post(options.BaseURL+"/admin/tenant-plans", wrapper.ChangePlans)
+
+	router.Get(options.BaseURL+"/admin/tenant-use", wrapper.ListTenantUse)
 
 	router.Get(options.BaseURL+"/admin/tenants", wrapper.ListTenants)
 

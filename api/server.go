@@ -20,6 +20,8 @@ import (
 	"sluice/chat"
 	"sluice/chat/alerts"
 	"sluice/chat/conversations"
+	"sluice/chat/overview"
+	"sluice/chat/routing"
 	"sluice/tenants"
 	"sluice/tenants/erasure"
 	"sluice/tenants/people"
@@ -38,6 +40,8 @@ type Config struct {
 	Log      *slog.Logger
 
 	Eraser *erasure.Eraser
+	Board  *overview.Board
+	Drains *routing.Drains
 
 	// Conversations must be closed after the Server is shut down.
 	Conversations *conversations.Service

@@ -26,6 +26,7 @@ func (r *run) attempt(ctx context.Context, t target, permit *pacing.Permit) (res
 			used = result.Usage.Prompt + result.Usage.Completion
 		}
 		permit.Release(used, result.Failure)
+		t.Route.CountCall(tenant, max(used, r.fit.Tokens), result.Failure)
 	}()
 	if len(r.report.Attempts) == 0 {
 		t.Route.Retries.Earn(tenant)

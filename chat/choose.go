@@ -9,7 +9,6 @@ import (
 	"sluice/chat/routing"
 	"sluice/internal/config"
 	"sluice/resilience"
-	"sluice/resilience/breaker"
 	"sluice/resilience/pacing"
 )
 
@@ -81,7 +80,7 @@ func busy(wait *pacing.BusyError) *resilience.Failure {
 // trial finds a route whose open breaker lets this request through, to see whether it is back.
 func (r *run) trial() (target, bool) {
 	for _, route := range r.chain[0].Routes {
-		if r.usable(route) && !slices.Contains(r.failed, route) && route.Breaker.Trial() {
+		if r.usable(route) && !slices.Contains(r.failed, route) && !route.IsDrained() && route.Breaker.Trial() {
 			return target{r.chain[0], routing.Option{Route: route}}, true
 		}
 	}
@@ -104,6 +103,8 @@ func (r *run) nextFallback(ctx context.Context, tooSmall int) (best target, ok b
 		switch {
 		case model.ContextTokens > 0 && model.ContextTokens <= tooSmall:
 			r.report.judge(model.Name, "its context is no larger")
+		case down != nil && down.Class == resilience.Drained:
+			r.report.judge(model.Name, "it is drained")
 		case down != nil:
 			r.report.judge(model.Name, "it is down too")
 		case option.Wait > r.deadlineLeft():
@@ -176,9 +177,4 @@ func (r *run) reserveFor(ctx context.Context, model *routing.Model) bool {
 		r.reserved = needed
 	}
 	return true
-}
-
-func isUp(route *routing.Route) bool {
-	state, _ := route.Breaker.State()
-	return state == breaker.Closed
 }

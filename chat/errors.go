@@ -49,6 +49,9 @@ type ProviderError struct {
 // Reason is the stable name for why a request failed, in responses, the ledger, the log and metrics.
 func Reason(err error) string {
 	if provider, ok := errors.AsType[*ProviderError](err); ok {
+		if provider.Class == resilience.Drained {
+			return "route_drained"
+		}
 		return "provider_" + string(provider.Class)
 	}
 	if refusal, ok := errors.AsType[*ledger.Refusal](err); ok {

@@ -89,9 +89,9 @@ func (r *run) firstRefusedGuard(model *routing.Model) completions.Guard {
 	})]
 }
 
-// fitTo trims the prompt to the smallest of its budgets, for a model with that much context (0 if unknown).
-func (r *run) fitTo(model *routing.Model, contextTokens int) (resilience.Fit, error) {
-	budget, limit := math.MaxInt, ""
+// promptBudget is the smallest of the prompt's budgets, for a model with that much context (0 if unknown).
+func (r *run) promptBudget(model *routing.Model, contextTokens int) (budget int, limit string) {
+	budget = math.MaxInt
 	tighten := func(tokens int, name string) {
 		if tokens < budget {
 			budget, limit = tokens, name
@@ -107,7 +107,12 @@ func (r *run) fitTo(model *routing.Model, contextTokens int) (resilience.Fit, er
 	if perMinute := r.limits.TokensPerMinute; perMinute != nil && *perMinute > 0 {
 		tighten(int(*perMinute), "tokens_per_minute")
 	}
+	return budget, limit
+}
 
+// fitTo trims the prompt to its budget.
+func (r *run) fitTo(model *routing.Model, contextTokens int) (resilience.Fit, error) {
+	budget, limit := r.promptBudget(model, contextTokens)
 	fitter := resilience.Trim
 	if r.Principal.OnOverflow == openapi.OverflowRefuse {
 		fitter = resilience.KeepWhole

@@ -25,6 +25,7 @@ type Report struct {
 	ID       RequestID
 	Began    time.Time
 	Tenant   string
+	TenantID int64
 	Caller   ledger.Caller
 	Workflow string
 	// RequestedModel is the caller's own text unless ModelKnown is true.
@@ -125,7 +126,7 @@ func (m *Millis) UnmarshalJSON(text []byte) error {
 func newReport(request Request) Report {
 	p := request.Principal
 	return Report{
-		ID: request.ID, Began: time.Now(), Tenant: p.Tenant.Slug, Caller: p.Caller, Workflow: p.Workflow, RequestedModel: request.Body.Model,
+		ID: request.ID, Began: time.Now(), Tenant: p.Tenant.Slug, TenantID: p.Tenant.ID, Caller: p.Caller, Workflow: p.Workflow, RequestedModel: request.Body.Model,
 		Evidence: Evidence{EndpointFamily: "chat_completions", Streamed: request.Body.Stream, Attempts: []Attempt{}},
 	}
 }

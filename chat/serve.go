@@ -51,7 +51,7 @@ func (r *run) acquire(ctx context.Context, intended target) (target, *pacing.Per
 	defer func() { r.report.RouteWait += Millis(time.Since(began)) }()
 
 	for t, patient := intended, false; ; t, patient = (target{}), true {
-		if t.Route == nil || !isUp(t.Route) {
+		if t.Route == nil || !t.Route.IsUp() {
 			var err error
 			if t, err = r.chooseOrTry(ctx); err != nil {
 				return t, nil, err
@@ -107,7 +107,7 @@ func (r *run) decide(ctx context.Context, failed target, result *providers.Resul
 	situation.SideEffects = r.workflow.HighRisk || r.Body.HasSideEffects()
 	situation.AttemptsLeft, situation.DeadlineLeft = *r.workflow.Backoff.MaxAttemptsTotal-attempts, r.deadlineLeft()
 	situation.Backoff = resilience.Backoff(attempts, r.workflow.Backoff.MaxDelay)
-	situation.RouteUp, situation.RetryBudgetLeft = isUp(failed.Route), failed.Route.Retries.Allows(r.Principal.Tenant.ID)
+	situation.RouteUp, situation.RetryBudgetLeft = failed.Route.IsUp(), failed.Route.Retries.Allows(r.Principal.Tenant.ID)
 	situation.FallBackOnQuota = r.workflow.Fallback.OnQuotaExhausted
 
 	var sibling, fallback target

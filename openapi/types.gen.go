@@ -70,6 +70,27 @@ func (e AlertKind) Valid() bool {
 	}
 }
 
+// Defines values for BreakerState.
+const (
+	BreakerStateClosed BreakerState = "closed"
+	BreakerStateOpen   BreakerState = "open"
+	BreakerStateParked BreakerState = "parked"
+)
+
+// Valid indicates whether the value is a known member of the BreakerState enum.
+func (e BreakerState) Valid() bool {
+	switch e {
+	case BreakerStateClosed:
+		return true
+	case BreakerStateOpen:
+		return true
+	case BreakerStateParked:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for CallingEventType.
 const (
 	CallingEventTypeCalling CallingEventType = "calling"
@@ -79,6 +100,24 @@ const (
 func (e CallingEventType) Valid() bool {
 	switch e {
 	case CallingEventTypeCalling:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for DecimalMark.
+const (
+	DecimalMarkComma DecimalMark = "comma"
+	DecimalMarkPoint DecimalMark = "point"
+)
+
+// Valid indicates whether the value is a known member of the DecimalMark enum.
+func (e DecimalMark) Valid() bool {
+	switch e {
+	case DecimalMarkComma:
+		return true
+	case DecimalMarkPoint:
 		return true
 	default:
 		return false
@@ -154,6 +193,30 @@ const (
 func (e HeartbeatEventType) Valid() bool {
 	switch e {
 	case HeartbeatEventTypeHeartbeat:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ImportRowAction.
+const (
+	ImportRowActionCreate    ImportRowAction = "create"
+	ImportRowActionError     ImportRowAction = "error"
+	ImportRowActionUnchanged ImportRowAction = "unchanged"
+	ImportRowActionUpdate    ImportRowAction = "update"
+)
+
+// Valid indicates whether the value is a known member of the ImportRowAction enum.
+func (e ImportRowAction) Valid() bool {
+	switch e {
+	case ImportRowActionCreate:
+		return true
+	case ImportRowActionError:
+		return true
+	case ImportRowActionUnchanged:
+		return true
+	case ImportRowActionUpdate:
 		return true
 	default:
 		return false
@@ -523,6 +586,27 @@ func (e StartedEventType) Valid() bool {
 	}
 }
 
+// Defines values for TestAlertOutcome.
+const (
+	TestAlertOutcomeDelivered TestAlertOutcome = "delivered"
+	TestAlertOutcomeFailed    TestAlertOutcome = "failed"
+	TestAlertOutcomeNoWebhook TestAlertOutcome = "no_webhook"
+)
+
+// Valid indicates whether the value is a known member of the TestAlertOutcome enum.
+func (e TestAlertOutcome) Valid() bool {
+	switch e {
+	case TestAlertOutcomeDelivered:
+		return true
+	case TestAlertOutcomeFailed:
+		return true
+	case TestAlertOutcomeNoWebhook:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for TrimmedEventType.
 const (
 	TrimmedEventTypeTrimmed TrimmedEventType = "trimmed"
@@ -532,6 +616,69 @@ const (
 func (e TrimmedEventType) Valid() bool {
 	switch e {
 	case TrimmedEventTypeTrimmed:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for TroubleCause.
+const (
+	TroubleCauseProviderBalance   TroubleCause = "provider_balance"
+	TroubleCauseProviderErrors    TroubleCause = "provider_errors"
+	TroubleCauseProviderKey       TroubleCause = "provider_key"
+	TroubleCauseProviderRateLimit TroubleCause = "provider_rate_limit"
+	TroubleCauseProviderStall     TroubleCause = "provider_stall"
+	TroubleCauseRouteDrained      TroubleCause = "route_drained"
+	TroubleCauseRouteLimit        TroubleCause = "route_limit"
+	TroubleCauseTenantBudget      TroubleCause = "tenant_budget"
+	TroubleCauseTenantLimit       TroubleCause = "tenant_limit"
+)
+
+// Valid indicates whether the value is a known member of the TroubleCause enum.
+func (e TroubleCause) Valid() bool {
+	switch e {
+	case TroubleCauseProviderBalance:
+		return true
+	case TroubleCauseProviderErrors:
+		return true
+	case TroubleCauseProviderKey:
+		return true
+	case TroubleCauseProviderRateLimit:
+		return true
+	case TroubleCauseProviderStall:
+		return true
+	case TroubleCauseRouteDrained:
+		return true
+	case TroubleCauseRouteLimit:
+		return true
+	case TroubleCauseTenantBudget:
+		return true
+	case TroubleCauseTenantLimit:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for TroubleSide.
+const (
+	TroubleSideOurLimit        TroubleSide = "our_limit"
+	TroubleSideProviderAccount TroubleSide = "provider_account"
+	TroubleSideProviderFault   TroubleSide = "provider_fault"
+	TroubleSideProviderLimit   TroubleSide = "provider_limit"
+)
+
+// Valid indicates whether the value is a known member of the TroubleSide enum.
+func (e TroubleSide) Valid() bool {
+	switch e {
+	case TroubleSideOurLimit:
+		return true
+	case TroubleSideProviderAccount:
+		return true
+	case TroubleSideProviderFault:
+		return true
+	case TroubleSideProviderLimit:
 		return true
 	default:
 		return false
@@ -617,6 +764,31 @@ type Acceptance struct {
 // AccountChanges defines model for AccountChanges.
 type AccountChanges struct {
 	Name *string `json:"name,omitempty"`
+}
+
+// Activity defines model for Activity.
+type Activity struct {
+	// Failed Those of them that neither succeeded nor were cancelled.
+	Failed int `json:"failed"`
+
+	// Failures `failed`, by reason.
+	Failures map[string]int `json:"failures"`
+
+	// OpenStreams Admitted requests, which hold a stream slot. They include `waiting_for_routes`.
+	OpenStreams int `json:"open_streams"`
+
+	// Refusals `refused`, by reason.
+	Refusals map[string]int `json:"refusals"`
+
+	// Refused Requests that were not admitted in the last minute.
+	Refused int `json:"refused"`
+
+	// Requests Admitted requests that ended in the last minute.
+	Requests         int `json:"requests"`
+	WaitingForRoutes int `json:"waiting_for_routes"`
+
+	// WaitingInLine Requests that their tenant's limits hold back.
+	WaitingInLine int `json:"waiting_in_line"`
 }
 
 // ActorKind defines model for ActorKind.
@@ -706,6 +878,28 @@ type AuditPage struct {
 	Object     ListObject   `json:"object"`
 }
 
+// BreakerState `closed` is serving, `open` is an outage, and `parked` needs credit or a key.
+type BreakerState string
+
+// BudgetUse It is absent for a tenant with no budget.
+type BudgetUse struct {
+	// Fraction Spent over allowed. A budget of 0 is full, and one that was lowered can be over 1.
+	Fraction float64 `json:"fraction"`
+	Limit    string  `json:"limit"`
+}
+
+// BusyTenant defines model for BusyTenant.
+type BusyTenant struct {
+	Activity    Activity `json:"activity"`
+	Name        string   `json:"name"`
+	Slug        string   `json:"slug"`
+	StreamLimit *int64   `json:"stream_limit"`
+	Suspended   bool     `json:"suspended"`
+
+	// TroubledRoutes Its share of each troubled route that it uses, from 0 to 1.
+	TroubledRoutes map[string]float64 `json:"troubled_routes"`
+}
+
 // CallingEvent The wait that `queued` or `retrying` told of is over, and the model has been asked.
 type CallingEvent struct {
 	Model string           `json:"model"`
@@ -719,6 +913,13 @@ type CallingEventType string
 type Cancellation struct {
 	// Cancelled How many requests were running.
 	Cancelled int `json:"cancelled"`
+}
+
+// Choices defines model for Choices.
+type Choices struct {
+	Models    []string `json:"models"`
+	Regions   []string `json:"regions"`
+	Workflows []string `json:"workflows"`
 }
 
 // Conversation defines model for Conversation.
@@ -772,6 +973,9 @@ type Credentials struct {
 	Password string `json:"password"`
 }
 
+// DecimalMark defines model for DecimalMark.
+type DecimalMark string
+
 // DeltaEvent More of the answer.
 type DeltaEvent struct {
 	Text string         `json:"text"`
@@ -790,6 +994,14 @@ type DoneEvent struct {
 
 // DoneEventType defines model for DoneEvent.Type.
 type DoneEventType string
+
+// Drain defines model for Drain.
+type Drain struct {
+	By    string    `json:"by"`
+	Note  string    `json:"note"`
+	Route string    `json:"route"`
+	Since time.Time `json:"since"`
+}
 
 // ErrorEvent The last event of any other answer. `message` replaces whatever the client has put together.
 type ErrorEvent struct {
@@ -816,6 +1028,16 @@ type FallbackEvent struct {
 // FallbackEventType defines model for FallbackEvent.Type.
 type FallbackEventType string
 
+// FallbackPreview defines model for FallbackPreview.
+type FallbackPreview struct {
+	Fallbacks []PreviewedFallback `json:"fallbacks"`
+	Model     string              `json:"model"`
+
+	// Refusal Why the request would be refused before any model is tried. `fallbacks` is then empty.
+	Refusal  string `json:"refusal,omitempty"`
+	Workflow string `json:"workflow"`
+}
+
 // FallbackVerdict defines model for FallbackVerdict.
 type FallbackVerdict struct {
 	Eligible bool    `json:"eligible"`
@@ -836,6 +1058,45 @@ type HeartbeatEvent struct {
 
 // HeartbeatEventType defines model for HeartbeatEvent.Type.
 type HeartbeatEventType string
+
+// ImportChange A limit's values are as in `LimitChanges`, so `null` is unlimited and `"inherit"` is unset. No plan is `null`.
+type ImportChange struct {
+	After ImportValue `json:"after"`
+
+	// Before It is absent for a new tenant.
+	Before ImportValue `json:"before,omitempty"`
+
+	// Column `name`, `plan` or a limit.
+	Column string `json:"column"`
+}
+
+// ImportError defines model for ImportError.
+type ImportError struct {
+	// AmbiguousNumber `decimal_mark` would settle it.
+	AmbiguousNumber bool `json:"ambiguous_number,omitempty"`
+
+	// Column Empty if it is about the whole row.
+	Column  string `json:"column"`
+	Message string `json:"message"`
+}
+
+// ImportRow defines model for ImportRow.
+type ImportRow struct {
+	Action  ImportRowAction `json:"action"`
+	Changes []ImportChange  `json:"changes"`
+	Errors  []ImportError   `json:"errors"`
+	Name    string          `json:"name"`
+
+	// Row As the spreadsheet numbers it.
+	Row  int    `json:"row"`
+	Slug string `json:"slug"`
+}
+
+// ImportRowAction defines model for ImportRow.Action.
+type ImportRowAction string
+
+// ImportValue defines model for ImportValue.
+type ImportValue = json.RawMessage
 
 // Invitation defines model for Invitation.
 type Invitation struct {
@@ -1071,6 +1332,11 @@ type ModelPrice struct {
 // Money US dollars, to a billionth.
 type Money = money.Amount
 
+// NamedRoute defines model for NamedRoute.
+type NamedRoute struct {
+	Route string `json:"route"`
+}
+
 // NewConversation defines model for NewConversation.
 type NewConversation struct {
 	// ID Choose one to make the call safe to repeat: if the caller has that conversation, it is returned as it is.
@@ -1078,6 +1344,13 @@ type NewConversation struct {
 	Model        string              `json:"model"`
 	SystemPrompt string              `json:"system_prompt,omitempty"`
 	Title        *string             `json:"title,omitempty"`
+}
+
+// NewDrain defines model for NewDrain.
+type NewDrain struct {
+	// Note For other operators.
+	Note  string `json:"note,omitempty"`
+	Route string `json:"route"`
 }
 
 // NewInvitation The default role is `member`.
@@ -1155,6 +1428,23 @@ type NewTenant struct {
 	Slug NewSlug `json:"slug"`
 }
 
+// NodeStatus defines model for NodeStatus.
+type NodeStatus struct {
+	// Draining It is stopping, and takes no new requests.
+	Draining bool               `json:"draining"`
+	ID       openapi_types.UUID `json:"id"`
+
+	// Name Its host name and port.
+	Name string `json:"name"`
+
+	// Policy The `fingerprint` of its policy.
+	Policy    string    `json:"policy"`
+	StartedAt time.Time `json:"started_at"`
+
+	// Streams Its calls to providers that are under way.
+	Streams int `json:"streams"`
+}
+
 // Outcome `refused` is for requests that were not admitted. They are counted in usage, and have no record.
 type Outcome string
 
@@ -1170,6 +1460,29 @@ type Override struct {
 	// Limits The limits that are set in one place, by the names in `Limits`. The others are inherited.
 	Limits LimitSettings `json:"limits"`
 	Note   string        `json:"note"`
+}
+
+// Overview defines model for Overview.
+type Overview struct {
+	Activity Activity `json:"activity"`
+
+	// Alerts Up to 100 that are firing: routes' and then budgets', each newest first.
+	Alerts []Alert      `json:"alerts"`
+	At     time.Time    `json:"at"`
+	Nodes  []NodeStatus `json:"nodes"`
+
+	// PoliciesDiffer The nodes do not all have the same providers, models and workflows.
+	PoliciesDiffer bool `json:"policies_differ"`
+	RouteCount     int  `json:"route_count"`
+
+	// Routes Every troubled route, then the busiest of the others up to 50 in all. `/admin/routes` has the rest.
+	Routes []RouteStatus `json:"routes"`
+
+	// Tenants The 20 busiest and any others that `troubles` is about, busiest first.
+	Tenants []BusyTenant `json:"tenants"`
+
+	// Troubles What holds requests back or fails them, or did in the last minute. Routes' come first, then those of the 20 worst-hit tenants.
+	Troubles []Trouble `json:"troubles"`
 }
 
 // OwnLimitChanges defines model for OwnLimitChanges.
@@ -1191,6 +1504,15 @@ type PasswordChange struct {
 type PasswordReset struct {
 	Password string `json:"password"`
 	Token    string `json:"token"`
+}
+
+// PeriodUse defines model for PeriodUse.
+type PeriodUse struct {
+	// CostUSD US dollars, to a billionth.
+	CostUSD  Money `json:"cost_usd"`
+	Refused  int64 `json:"refused"`
+	Requests int64 `json:"requests"`
+	Tokens   int64 `json:"tokens"`
 }
 
 // Person defines model for Person.
@@ -1259,6 +1581,135 @@ type PlanChanges struct {
 type PlanList struct {
 	Data   []Plan     `json:"data"`
 	Object ListObject `json:"object"`
+}
+
+// PlanMove defines model for PlanMove.
+type PlanMove struct {
+	// Plan `null` takes them off their plans.
+	Plan nullable.Nullable[string] `json:"plan"`
+
+	// Tenants Up to 10,000 slugs.
+	Tenants []string `json:"tenants"`
+}
+
+// PlanMoveResult defines model for PlanMoveResult.
+type PlanMoveResult struct {
+	Changed   int `json:"changed"`
+	Unchanged int `json:"unchanged"`
+}
+
+// Policy defines model for Policy.
+type Policy struct {
+	// Fingerprint The same on nodes whose policies show the same here.
+	Fingerprint     string           `json:"fingerprint"`
+	HasAlertWebhook bool             `json:"has_alert_webhook"`
+	Models          []PolicyModel    `json:"models"`
+	Providers       []PolicyProvider `json:"providers"`
+	Workflows       []PolicyWorkflow `json:"workflows"`
+}
+
+// PolicyModel defines model for PolicyModel.
+type PolicyModel struct {
+	// Capabilities Of `tools`, `structured_output`, `vision` and `reasoning`.
+	Capabilities []string `json:"capabilities"`
+
+	// ContextTokens 0 if unknown.
+	ContextTokens int    `json:"context_tokens"`
+	Description   string `json:"description"`
+
+	// Fallbacks In order.
+	Fallbacks           []string `json:"fallbacks"`
+	FirstTokenTimeoutMS int64    `json:"first_token_timeout_ms"`
+	IdleTimeoutMS       int64    `json:"idle_timeout_ms"`
+
+	// MaxOutputTokens 0 if unknown.
+	MaxOutputTokens int    `json:"max_output_tokens"`
+	Name            string `json:"name"`
+
+	// Price For a million tokens. It is absent if the model has no known price.
+	Price  *PolicyPrice  `json:"price,omitempty"`
+	Routes []PolicyRoute `json:"routes"`
+}
+
+// PolicyPrice For a million tokens. It is absent if the model has no known price.
+type PolicyPrice struct {
+	// CacheWrite US dollars, to a billionth.
+	CacheWrite Money `json:"cache_write"`
+
+	// CachedInput US dollars, to a billionth.
+	CachedInput Money `json:"cached_input"`
+
+	// Input US dollars, to a billionth.
+	Input Money `json:"input"`
+
+	// Output US dollars, to a billionth.
+	Output Money `json:"output"`
+}
+
+// PolicyProvider defines model for PolicyProvider.
+type PolicyProvider struct {
+	Allow []string `json:"allow"`
+
+	// Host The rest of its address is left out, since a path or a query can hold a credential.
+	Host string `json:"host"`
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+
+	// Region Empty if the policy gives none.
+	Region string `json:"region"`
+}
+
+// PolicyRoute A limit is absent unless the policy states it.
+type PolicyRoute struct {
+	ConcurrentStreams int    `json:"concurrent_streams,omitempty"`
+	Name              string `json:"name"`
+	Provider          string `json:"provider"`
+	RequestsPerMinute int    `json:"requests_per_minute,omitempty"`
+	TokensPerMinute   int    `json:"tokens_per_minute,omitempty"`
+	Upstream          string `json:"upstream"`
+}
+
+// PolicyWorkflow defines model for PolicyWorkflow.
+type PolicyWorkflow struct {
+	// Approved `null` approves all.
+	Approved         []string `json:"approved"`
+	DeadlineMS       int64    `json:"deadline_ms"`
+	HighRisk         bool     `json:"high_risk"`
+	MaxAttemptsTotal int      `json:"max_attempts_total"`
+
+	// MaxCostRatio `null` if a fallback may cost anything.
+	MaxCostRatio     *float64 `json:"max_cost_ratio"`
+	MaxDelayMS       int64    `json:"max_delay_ms"`
+	Name             string   `json:"name"`
+	OnQuotaExhausted bool     `json:"on_quota_exhausted"`
+	Owner            string   `json:"owner"`
+
+	// Priority `interactive` or `batch`.
+	Priority string `json:"priority"`
+}
+
+// PreviewedFallback defines model for PreviewedFallback.
+type PreviewedFallback struct {
+	// Caveats Other requests that an eligible one would not cover.
+	Caveats []string `json:"caveats"`
+
+	// Eligible It passes the fallback contract.
+	Eligible bool   `json:"eligible"`
+	Model    string `json:"model"`
+
+	// Reason Why it does not.
+	Reason string `json:"reason,omitempty"`
+
+	// Unavailable Why it would be passed over just now, although it is eligible.
+	Unavailable string `json:"unavailable,omitempty"`
+}
+
+// Probe defines model for Probe.
+type Probe struct {
+	Answered   bool          `json:"answered"`
+	DurationMS int64         `json:"duration_ms"`
+	Failure    *RouteFailure `json:"failure,omitempty"`
+	Route      string        `json:"route"`
 }
 
 // Problem defines model for Problem.
@@ -1437,6 +1888,67 @@ type Rotation struct {
 	OverlapSeconds *int64 `json:"overlap_seconds"`
 }
 
+// RouteCalls The calls that ended in the last minute.
+type RouteCalls struct {
+	// Answered They ended well, or their callers left.
+	Answered int `json:"answered"`
+
+	// Errors Overload, server errors and network errors.
+	Errors      int `json:"errors"`
+	KeyRefused  int `json:"key_refused"`
+	OutOfCredit int `json:"out_of_credit"`
+	RateLimited int `json:"rate_limited"`
+
+	// Rejected The provider found fault with the request.
+	Rejected int `json:"rejected"`
+	Stalled  int `json:"stalled"`
+	Total    int `json:"total"`
+}
+
+// RouteFailure defines model for RouteFailure.
+type RouteFailure struct {
+	// Class As in a request's attempts.
+	Class   string `json:"class"`
+	Summary string `json:"summary"`
+}
+
+// RouteList defines model for RouteList.
+type RouteList struct {
+	Data   []RouteStatus `json:"data"`
+	Object ListObject    `json:"object"`
+}
+
+// RouteStatus defines model for RouteStatus.
+type RouteStatus struct {
+	// Breaker `closed` is serving, `open` is an outage, and `parked` needs credit or a key.
+	Breaker      BreakerState  `json:"breaker"`
+	BreakerCause *RouteFailure `json:"breaker_cause,omitempty"`
+
+	// Calls The calls that ended in the last minute.
+	Calls RouteCalls `json:"calls"`
+
+	// ClosedForMS What is left of a wait that the provider asked for.
+	ClosedForMS int64 `json:"closed_for_ms"`
+
+	// Dimension What it is closed for or short of, if known: `requests`, `tokens`, `input_tokens`, `output_tokens`, `concurrency`, and so on.
+	Dimension string `json:"dimension,omitempty"`
+	Drained   *Drain `json:"drained"`
+
+	// Headroom The part left of its fullest rate or stream limit, from 0 to 1, on the node with least. `null` if no limit is known.
+	Headroom *float64 `json:"headroom"`
+	Name     string   `json:"name"`
+
+	// NodesDown On how many nodes the breaker is not closed.
+	NodesDown    int    `json:"nodes_down"`
+	OldestWaitMS int64  `json:"oldest_wait_ms"`
+	Provider     string `json:"provider"`
+	Streams      int    `json:"streams"`
+
+	// Troubles Gravest first. Empty if it is well.
+	Troubles []TroubleCause `json:"troubles"`
+	Waiting  int            `json:"waiting"`
+}
+
 // Session defines model for Session.
 type Session struct {
 	Email string `json:"email"`
@@ -1534,6 +2046,19 @@ type TenantChanges struct {
 	Version *ExpectedVersion `json:"version,omitempty"`
 }
 
+// TenantImport defines model for TenantImport.
+type TenantImport struct {
+	Applied bool `json:"applied"`
+	Created int  `json:"created"`
+	Invalid int  `json:"invalid"`
+
+	// Preview Pass it back to apply exactly this.
+	Preview   string      `json:"preview"`
+	Rows      []ImportRow `json:"rows"`
+	Unchanged int         `json:"unchanged"`
+	Updated   int         `json:"updated"`
+}
+
 // TenantList defines model for TenantList.
 type TenantList struct {
 	Data   []Tenant   `json:"data"`
@@ -1544,6 +2069,15 @@ type TenantList struct {
 type TenantName struct {
 	Name string `json:"name"`
 	Slug string `json:"slug"`
+}
+
+// TenantShare defines model for TenantShare.
+type TenantShare struct {
+	Name string `json:"name"`
+
+	// Share From 0 to 1, of the route's running, waiting and last minute's calls. Where tokens are what is scarce, of their tokens.
+	Share float64 `json:"share"`
+	Slug  string  `json:"slug"`
 }
 
 // TenantUsage defines model for TenantUsage.
@@ -1563,6 +2097,43 @@ type TenantUsage struct {
 	Since       time.Time `json:"since"`
 }
 
+// TenantUse defines model for TenantUse.
+type TenantUse struct {
+	CreatedAt time.Time `json:"created_at"`
+
+	// FullestBudget It is absent for a tenant with no budget.
+	FullestBudget *BudgetUse `json:"fullest_budget,omitempty"`
+	Month         PeriodUse  `json:"month"`
+	Name          string     `json:"name"`
+	OpenStreams   int64      `json:"open_streams"`
+
+	// Overrides How many are in force.
+	Overrides   int       `json:"overrides"`
+	Plan        *string   `json:"plan"`
+	Slug        string    `json:"slug"`
+	StreamLimit *int64    `json:"stream_limit"`
+	Suspended   bool      `json:"suspended"`
+	Today       PeriodUse `json:"today"`
+}
+
+// TenantUseList defines model for TenantUseList.
+type TenantUseList struct {
+	Data   []TenantUse `json:"data"`
+	Object ListObject  `json:"object"`
+}
+
+// TestAlert defines model for TestAlert.
+type TestAlert struct {
+	DurationMS int64            `json:"duration_ms"`
+	Outcome    TestAlertOutcome `json:"outcome"`
+
+	// Summary One sentence.
+	Summary string `json:"summary"`
+}
+
+// TestAlertOutcome defines model for TestAlert.Outcome.
+type TestAlertOutcome string
+
 // TrimmedEvent Earlier messages were left out of the prompt.
 type TrimmedEvent struct {
 	Trimmed Trimming         `json:"trimmed"`
@@ -1579,6 +2150,69 @@ type Trimming struct {
 	// Messages How many were left out.
 	Messages int `json:"messages"`
 }
+
+// Trouble defines model for Trouble.
+type Trouble struct {
+	// Cause | Cause | Side | Meaning |
+	// |---|---|---|
+	// | `tenant_limit` | `our_limit` | A stream or rate limit of a tenant, or of one of its keys or people |
+	// | `tenant_budget` | `our_limit` | A budget of theirs is spent |
+	// | `route_limit` | `our_limit` | A limit that the policy file puts on the route |
+	// | `route_drained` | `our_limit` | An operator has drained the route |
+	// | `provider_rate_limit` | `provider_limit` | The provider sends 429s, or its headers show no room |
+	// | `provider_stall` | `provider_fault` | Calls go silent |
+	// | `provider_errors` | `provider_fault` | Calls fail, or cannot connect |
+	// | `provider_balance` | `provider_account` | Our account is out of credit or quota |
+	// | `provider_key` | `provider_account` | Our key is refused |
+	Cause TroubleCause `json:"cause"`
+
+	// Count In the last minute: the tenant's refused requests, or the route's calls that failed this way.
+	Count int `json:"count"`
+
+	// Limit The tenant's limit, or the route's `dimension`, if known.
+	Limit string `json:"limit,omitempty"`
+
+	// LimitScope `tenant`, `key` or `person`.
+	LimitScope string `json:"limit_scope,omitempty"`
+	Provider   string `json:"provider,omitempty"`
+
+	// QuietForMS How long ago it was last seen; 0 while it lasts.
+	QuietForMS int64  `json:"quiet_for_ms"`
+	Route      string `json:"route,omitempty"`
+
+	// Side `our_limit`: Sluice holds requests back by a setting of ours. `provider_limit`: the provider's rate limit does.
+	// `provider_fault`: the provider is failing. `provider_account`: our account there has no balance or no valid key, and waiting will not help.
+	Side TroubleSide `json:"side"`
+
+	// Summary One sentence.
+	Summary string `json:"summary"`
+
+	// Tenant The slug, for `tenant_limit` and `tenant_budget`.
+	Tenant string `json:"tenant,omitempty"`
+
+	// Tenants Who is behind it. For a route, the five tenants with the largest shares of it.
+	Tenants []TenantShare `json:"tenants"`
+
+	// Waiting Requests that it holds back now.
+	Waiting int `json:"waiting"`
+}
+
+// TroubleCause | Cause | Side | Meaning |
+// |---|---|---|
+// | `tenant_limit` | `our_limit` | A stream or rate limit of a tenant, or of one of its keys or people |
+// | `tenant_budget` | `our_limit` | A budget of theirs is spent |
+// | `route_limit` | `our_limit` | A limit that the policy file puts on the route |
+// | `route_drained` | `our_limit` | An operator has drained the route |
+// | `provider_rate_limit` | `provider_limit` | The provider sends 429s, or its headers show no room |
+// | `provider_stall` | `provider_fault` | Calls go silent |
+// | `provider_errors` | `provider_fault` | Calls fail, or cannot connect |
+// | `provider_balance` | `provider_account` | Our account is out of credit or quota |
+// | `provider_key` | `provider_account` | Our key is refused |
+type TroubleCause string
+
+// TroubleSide `our_limit`: Sluice holds requests back by a setting of ours. `provider_limit`: the provider's rate limit does.
+// `provider_fault`: the provider is failing. `provider_account`: our account there has no balance or no valid key, and waiting will not help.
+type TroubleSide string
 
 // UsageDimension defines model for UsageDimension.
 type UsageDimension string
@@ -1765,6 +2399,39 @@ type ListAuditEntriesParams struct {
 	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// GetChoicesParams defines parameters for GetChoices.
+type GetChoicesParams struct {
+	// Tenant Only this tenant. A tenant admin gets their own in any case.
+	Tenant *TenantFilter `form:"tenant,omitempty" json:"tenant,omitempty"`
+}
+
+// PreviewFallbacksParams defines parameters for PreviewFallbacks.
+type PreviewFallbacksParams struct {
+	Model string `form:"model" json:"model"`
+
+	// Tenant Whose request it is. The default is a tenant with the default limits.
+	Tenant *string `form:"tenant,omitempty" json:"tenant,omitempty"`
+
+	// Key One of the tenant's keys.
+	Key *openapi_types.UUID `form:"key,omitempty" json:"key,omitempty"`
+
+	// Workflow The default is the key's, or `default`.
+	Workflow     *string `form:"workflow,omitempty" json:"workflow,omitempty"`
+	PromptTokens *int    `form:"prompt_tokens,omitempty" json:"prompt_tokens,omitempty"`
+
+	// OutputTokens The request's output cap. The default is none.
+	OutputTokens     *int  `form:"output_tokens,omitempty" json:"output_tokens,omitempty"`
+	Tools            *bool `form:"tools,omitempty" json:"tools,omitempty"`
+	StructuredOutput *bool `form:"structured_output,omitempty" json:"structured_output,omitempty"`
+	Vision           *bool `form:"vision,omitempty" json:"vision,omitempty"`
+}
+
+// GetOverviewParams defines parameters for GetOverview.
+type GetOverviewParams struct {
+	// Tenant Only this tenant. A tenant admin gets their own in any case.
+	Tenant *TenantFilter `form:"tenant,omitempty" json:"tenant,omitempty"`
+}
+
 // SearchPeopleParams defines parameters for SearchPeople.
 type SearchPeopleParams struct {
 	// Search Part of an address or a name.
@@ -1831,6 +2498,24 @@ type ListRequestsCSVParams struct {
 
 	// Reason Why requests failed or were refused.
 	Reason *ReasonFilter `form:"reason,omitempty" json:"reason,omitempty"`
+}
+
+// ImportTenantsParams defines parameters for ImportTenants.
+type ImportTenantsParams struct {
+	// DryRun Say what would happen, and change nothing.
+	DryRun *bool `form:"dry_run,omitempty" json:"dry_run,omitempty"`
+
+	// Preview A dry run's `preview`. If the import would now do anything else, the answer is 409 and nothing is changed.
+	Preview *string `form:"preview,omitempty" json:"preview,omitempty"`
+
+	// DecimalMark Settles numbers such as 1,000 and 1.000, where the file's other numbers do not.
+	DecimalMark *DecimalMark `form:"decimal_mark,omitempty" json:"decimal_mark,omitempty"`
+}
+
+// ListTenantUseParams defines parameters for ListTenantUse.
+type ListTenantUseParams struct {
+	// Tenant Only this tenant. A tenant admin gets their own in any case.
+	Tenant *TenantFilter `form:"tenant,omitempty" json:"tenant,omitempty"`
 }
 
 // EraseTenantParams defines parameters for EraseTenant.
@@ -2017,6 +2702,18 @@ type CreatePlanJSONRequestBody = NewPlan
 
 // UpdatePlanJSONRequestBody defines body for UpdatePlan for application/json ContentType.
 type UpdatePlanJSONRequestBody = PlanChanges
+
+// DrainRouteJSONRequestBody defines body for DrainRoute for application/json ContentType.
+type DrainRouteJSONRequestBody = NewDrain
+
+// ProbeRouteJSONRequestBody defines body for ProbeRoute for application/json ContentType.
+type ProbeRouteJSONRequestBody = NamedRoute
+
+// ReopenRouteJSONRequestBody defines body for ReopenRoute for application/json ContentType.
+type ReopenRouteJSONRequestBody = NamedRoute
+
+// ChangePlansJSONRequestBody defines body for ChangePlans for application/json ContentType.
+type ChangePlansJSONRequestBody = PlanMove
 
 // CreateTenantJSONRequestBody defines body for CreateTenant for application/json ContentType.
 type CreateTenantJSONRequestBody = NewTenant

@@ -81,6 +81,9 @@ func newProvider(policy *config.Policy, name string) (*Provider, error) {
 	return p, errors.Join(problems...)
 }
 
+// Host is the part of the provider's address that can hold no credential.
+func (p *Provider) Host() string { return p.baseURL.Host }
+
 // Allows reports whether the policy lets a guarded member through to this provider.
 func (p *Provider) Allows(guard completions.Guard) bool {
 	return slices.Contains(p.spec.Allow, guard.Name)

@@ -26,6 +26,8 @@ const (
 	RequestTooLarge Class = "request_too_large" // for the body limit, or for a whole minute's tokens
 	BadRequest      Class = "bad_request"
 	ContentFiltered Class = "content_filtered"
+	// Drained is not the provider's doing: an operator has taken the route out of service.
+	Drained Class = "drained"
 )
 
 // Retryable reports whether the same request on the same route should pass after a short wait.

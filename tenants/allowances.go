@@ -50,6 +50,14 @@ func (t *Tenant) allowances() (allowances []ledger.Allowance) {
 	return allowances
 }
 
+func setAllowances(ctx context.Context, tx pgx.Tx, all []Tenant) error {
+	var allowances []ledger.Allowance
+	for i := range all {
+		allowances = append(allowances, all[i].allowances()...)
+	}
+	return ledger.SetAllowances(ctx, tx, allowances)
+}
+
 // Terms are what a key or a person is held to, besides its tenant's limits.
 type Terms struct {
 	Limits openapi.LimitSettings

@@ -12,7 +12,6 @@ import (
 	"sluice/internal/postgres"
 	"sluice/openapi"
 	"sluice/tenants/audit"
-	"sluice/tenants/ledger"
 )
 
 // The ways in which a change to a plan fails.
@@ -84,11 +83,7 @@ func applyPlan(ctx context.Context, tx pgx.Tx, slug string) error {
 	if err != nil {
 		return fmt.Errorf("apply a plan: %w", err)
 	}
-	var allowances []ledger.Allowance
-	for _, t := range onPlan {
-		allowances = append(allowances, t.allowances()...)
-	}
-	return ledger.SetAllowances(ctx, tx, allowances)
+	return setAllowances(ctx, tx, onPlan)
 }
 
 // DeletePlan removes a plan that no tenant is on.

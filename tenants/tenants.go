@@ -141,26 +141,44 @@ func lockTenant(ctx context.Context, tx pgx.Tx, id int64) (Tenant, error) {
 	return postgres.One(ctx, tx, scanTenant, ErrNoTenant, selectTenants+`AND id = $1`, id)
 }
 
-// save stores the tenant's settings, and gives the ledger the limits that follow from them.
 func (t *Tenant) save(ctx context.Context, tx pgx.Tx) (Tenant, error) {
-	if err := field.CheckName("name", t.Name); err != nil {
+	saved, err := saveAll(ctx, tx, []Tenant{*t})
+	if err != nil {
 		return Tenant{}, err
 	}
-	var planID *int64
-	if t.Plan != nil {
-		missing := field.Invalid("plan", fmt.Sprintf("must be the slug of a plan, and there is no %q", *t.Plan))
-		id, err := postgres.One(ctx, tx, pgx.RowTo[int64], missing, `SELECT id FROM plans WHERE slug = $1`, postgres.Text(*t.Plan))
-		if planID = &id; err != nil {
-			return Tenant{}, err
+	return saved[0], nil
+}
+
+// saveAll stores locked tenants' settings, and gives the ledger the limits that follow from them.
+func saveAll(ctx context.Context, tx pgx.Tx, all []Tenant) ([]Tenant, error) {
+	type row struct {
+		tenantSettings
+		ID     int64 `json:"id"`
+		PlanID int64 `json:"plan_id,omitempty"`
+	}
+	rows, planIDs := make([]row, len(all)), map[string]int64{}
+	for i, t := range all {
+		err := field.CheckName("name", t.Name)
+		if rows[i] = (row{tenantSettings: t.settings(), ID: t.ID}); err == nil && t.Plan != nil {
+			if planIDs[*t.Plan] == 0 {
+				missing := field.Invalid("plan", fmt.Sprintf("must be the slug of a plan, and there is no %q", *t.Plan))
+				planIDs[*t.Plan], err = postgres.One(ctx, tx, pgx.RowTo[int64], missing, `SELECT id FROM plans WHERE slug = $1`, postgres.Text(*t.Plan))
+			}
+			rows[i].PlanID = planIDs[*t.Plan]
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	const q = `UPDATE tenants t SET name = $2, plan_id = $3, suspended = $4, limits = $5, own_limits = $6, version = version + 1
-		WHERE id = $1 RETURNING ` + Columns
-	saved, err := postgres.One(ctx, tx, scanTenant, ErrNoTenant, q, t.ID, t.Name, planID, t.Suspended, t.TenantLimits, t.OwnLimits)
+	const q = `
+		UPDATE tenants t SET name = s.name, plan_id = s.plan_id, suspended = s.suspended, limits = s.tenant_limits, own_limits = s.own_limits, version = t.version + 1
+		FROM jsonb_to_recordset($1) s (id bigint, name text, plan_id bigint, suspended boolean, tenant_limits jsonb, own_limits jsonb)
+		WHERE t.id = s.id RETURNING ` + Columns
+	saved, err := postgres.All(ctx, tx, scanTenant, q, rows)
 	if err != nil {
-		return Tenant{}, fmt.Errorf("save a tenant: %w", err)
+		return nil, fmt.Errorf("save tenants: %w", err)
 	}
-	return saved, ledger.SetAllowances(ctx, tx, saved.allowances())
+	return saved, setAllowances(ctx, tx, saved)
 }
 
 // tenantSettings is a tenant as the audit log shows it: what was chosen, and not what follows from it.
@@ -177,5 +195,9 @@ func (t *Tenant) settings() tenantSettings {
 }
 
 func (t *Tenant) record(ctx context.Context, tx *audit.Tx, action string, before, after any) error {
-	return tx.Record(ctx, audit.Change{TenantID: t.ID, Action: action, TargetID: t.Slug, TargetName: t.Name, Before: before, After: after})
+	return tx.Record(ctx, t.change(action, before, after))
+}
+
+func (t *Tenant) change(action string, before, after any) audit.Change {
+	return audit.Change{TenantID: t.ID, Action: action, TargetID: t.Slug, TargetName: t.Name, Before: before, After: after}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"sluice/internal/postgres"
+	"sluice/openapi"
 )
 
 // All lists every firing alert and then the latest resolved ones, each newest first.
@@ -15,6 +16,23 @@ func (w *Watcher) All(ctx context.Context) ([]Alert, error) { return w.list(ctx,
 // OfTenant is [Watcher.All] for one tenant's budgets.
 func (w *Watcher) OfTenant(ctx context.Context, tenantID int64) ([]Alert, error) {
 	return w.list(ctx, `tenant_id = $1`, tenantID)
+}
+
+// Newest lists up to limit firing alerts: all tenants' and routes' or, unless tenantID is 0, that tenant's.
+func (w *Watcher) Newest(ctx context.Context, tenantID int64, limit int) ([]openapi.Alert, error) {
+	const q = `SELECT ` + alertColumns + ` FROM alerts a WHERE resolved_at IS NULL AND $1::bigint IN (0, tenant_id)
+		ORDER BY tenant_id IS NULL DESC, fired_at DESC, kind, subject LIMIT $2`
+	firing, err := postgres.All(ctx, w.Database, func(row pgx.CollectableRow) (openapi.Alert, error) {
+		a, err := scanAlert(row)
+		return openapi.Alert{
+			ID: a.ID, Kind: openapi.AlertKind(a.Kind), Subject: a.Subject, Summary: a.Summary, FiredAt: a.FiredAt,
+			Budget: a.Budget, Routes: a.Routes, Workflows: a.Workflows, Owners: a.Owners,
+		}, err
+	}, q, tenantID, limit)
+	if err != nil {
+		return nil, fmt.Errorf("list the firing alerts: %w", err)
+	}
+	return firing, nil
 }
 
 func (w *Watcher) list(ctx context.Context, filter string, args ...any) (alerts []Alert, err error) {

@@ -41,6 +41,9 @@ type slackText struct {
 func encodeMessage(alert Alert) []byte {
 	m := message{Type: "alert.fired", Timestamp: alert.FiredAt, Data: alert}
 	text := "Firing: " + alert.Summary
+	if alert.Kind == Test {
+		m.Type, text = "alert.test", "Test: "+alert.Summary
+	}
 	if alert.ResolvedAt != nil {
 		m.Type, m.Timestamp = "alert.resolved", *alert.ResolvedAt
 		text = "Resolved after " + alert.ResolvedAt.Sub(alert.FiredAt).Round(time.Second).String() + ". It was: " + alert.Summary

@@ -35,6 +35,8 @@ type news struct {
 	// ClosedFor is a duration and not a moment, because nodes' clocks differ.
 	ClosedFor time.Duration        `json:"closed_for,omitempty"`
 	Dimension resilience.Dimension `json:"dimension,omitempty"`
+	// Answered is true if the route has answered an operator's probe.
+	Answered bool `json:"answered,omitempty"`
 }
 
 // AnnounceWait has every other node leave a route alone for the wait that its provider named.
@@ -52,16 +54,19 @@ func (r *Router) AnnounceWait(route *Route, failure *resilience.Failure) {
 
 // Listen applies other nodes' gossip. Call it after the first Load, and before the bus runs.
 func (r *Router) Listen(bus *postgres.Bus) {
+	r.bus = bus
 	bus.Subscribe(gossipChannel, func(payload string) {
 		var heard gossip
 		if json.Unmarshal([]byte(payload), &heard) != nil || heard.Node == r.node {
 			return
 		}
 		for _, item := range heard.News {
-			switch route := r.Table().route(item.Route); {
+			switch route := r.Table().Route(item.Route); {
 			case route == nil:
 			case item.Load != nil:
 				route.Pacer.Hear(heard.Node, *item.Load)
+			case item.Answered:
+				route.Breaker.Record(0, nil)
 			default:
 				route.Pacer.Close(item.ClosedFor, item.Dimension)
 			}
@@ -69,8 +74,8 @@ func (r *Router) Listen(bus *postgres.Bus) {
 	})
 }
 
-// Gossip tells other nodes of closures at once, and of this node's load regularly, until ctx ends.
-func (r *Router) Gossip(ctx context.Context, bus *postgres.Bus) {
+// Gossip tells other nodes of closures at once, and of this node's load regularly, until ctx ends. Call Listen first.
+func (r *Router) Gossip(ctx context.Context) {
 	ticker := time.NewTicker(pacing.ShareInterval)
 	defer ticker.Stop()
 	for {
@@ -83,14 +88,18 @@ func (r *Router) Gossip(ctx context.Context, bus *postgres.Bus) {
 		case <-ctx.Done():
 			return
 		}
-		for batch := range slices.Chunk(items, newsPerMessage) {
-			payload, _ := json.Marshal(gossip{Node: r.node, News: batch}) // plain data
-			sending, cancel := context.WithTimeout(ctx, time.Second)
-			if err := bus.Publish(sending, gossipChannel, string(payload)); err != nil {
-				r.log.Debug("cannot reach other nodes", "error", err)
-			}
-			cancel()
+		r.tell(ctx, items)
+	}
+}
+
+func (r *Router) tell(ctx context.Context, items []news) {
+	for batch := range slices.Chunk(items, newsPerMessage) {
+		payload, _ := json.Marshal(gossip{Node: r.node, News: batch}) // plain data
+		sending, cancel := context.WithTimeout(ctx, time.Second)
+		if err := r.bus.Publish(sending, gossipChannel, string(payload)); err != nil {
+			r.log.Debug("cannot reach other nodes", "error", err)
 		}
+		cancel()
 	}
 }
 

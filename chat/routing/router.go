@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"sluice/internal/config"
+	"sluice/internal/postgres"
+	"sluice/openapi"
 	"sluice/providers"
 	"sluice/resilience"
 	"sluice/resilience/breaker"
@@ -33,6 +35,9 @@ type Router struct {
 	log   *slog.Logger
 	node  string
 	table atomic.Pointer[Table]
+	// drains are by the route's name, and never changed once stored.
+	drains atomic.Pointer[map[string]*openapi.Drain]
+	bus    *postgres.Bus
 
 	closuresMu sync.Mutex
 	closures   map[string]closure // not yet told to other nodes, by route
@@ -46,10 +51,12 @@ type Router struct {
 
 // NewRouter returns a Router with no Table yet.
 func NewRouter(log *slog.Logger) *Router {
-	return &Router{
+	r := &Router{
 		log: log, node: rand.Text(), closures: map[string]closure{}, announce: make(chan struct{}, 1),
 		discovered: map[string][]providers.Listing{},
 	}
+	r.drains.Store(&map[string]*openapi.Drain{})
+	return r
 }
 
 // Table returns the policy in force.
@@ -80,7 +87,7 @@ func (r *Router) loadLocked(ctx context.Context, policy *config.Policy) error {
 			models = append(models, provider.Model(listing))
 		}
 	}
-	r.install(policy, models)
+	r.install(policy, accounts, models)
 	return nil
 }
 
@@ -106,8 +113,9 @@ func (r *Router) discover(ctx context.Context, provider *providers.Provider) ([]
 	return r.discovered[provider.Name], nil
 }
 
-func (r *Router) install(policy *config.Policy, models []*providers.Model) {
-	table := &Table{Policy: policy, byName: map[string]*Model{}}
+func (r *Router) install(policy *config.Policy, accounts []*providers.Provider, models []*providers.Model) {
+	table := &Table{Policy: policy, byName: map[string]*Model{}, providers: accounts}
+	table.described = sync.OnceValue(table.describe)
 	routes := map[[3]string]*Route{}
 	for _, spec := range models {
 		model := table.byName[spec.Name]
@@ -137,7 +145,7 @@ func (r *Router) install(policy *config.Policy, models []*providers.Model) {
 
 // revive gives a route the state that it had under the old policy, or a fresh one.
 func (r *Router) revive(spec *providers.Route, model *providers.Model) *Route {
-	route := &Route{Route: spec, Model: model}
+	route := &Route{Route: spec, Model: model, router: r}
 	if old := r.routes[spec.Identity()]; old != nil {
 		route.State = old.State
 		route.Pacer.SetLimits(pacing.Limits(spec.Limits))
@@ -145,7 +153,7 @@ func (r *Router) revive(spec *providers.Route, model *providers.Model) *Route {
 	}
 	pacer := pacing.New(pacing.Limits(spec.Limits))
 	probe := func(ctx context.Context) *resilience.Failure {
-		current := cmp.Or(r.Table().route(spec.Name), route)
+		current := cmp.Or(r.Table().Route(spec.Name), route)
 		return current.Probe(ctx, current.Model)
 	}
 	route.State = &State{Pacer: pacer, Breaker: breaker.New(probe, func(state breaker.State, cause *resilience.Failure) {
@@ -159,7 +167,8 @@ func (r *Router) revive(spec *providers.Route, model *providers.Model) *Route {
 	return route
 }
 
-func (t *Table) route(name string) *Route {
+// Route finds a route by name, or returns nil.
+func (t *Table) Route(name string) *Route {
 	if i, ok := slices.BinarySearchFunc(t.Routes, name, func(r *Route, name string) int { return cmp.Compare(r.Name, name) }); ok {
 		return t.Routes[i]
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"sluice/internal/config"
+	"sluice/internal/tally"
+	"sluice/openapi"
 	"sluice/providers"
 	"sluice/providers/completions"
 	"sluice/resilience"
@@ -21,7 +23,9 @@ type Table struct {
 	Models []*Model
 	Routes []*Route
 
-	byName map[string]*Model
+	byName    map[string]*Model
+	providers []*providers.Provider
+	described func() openapi.Policy
 }
 
 // Model finds a model by name, or returns nil.
@@ -39,6 +43,17 @@ type Route struct {
 	*State
 	// Model is the first of the models that use the route.
 	Model *providers.Model
+
+	router *Router
+}
+
+// IsDrained reports whether an operator has taken the route out of service.
+func (r *Route) IsDrained() bool { return r.router.DrainOf(r.Name) != nil }
+
+// IsUp reports whether requests may go by the route.
+func (r *Route) IsUp() bool {
+	state, _ := r.Breaker.State()
+	return state == breaker.Closed && !r.IsDrained()
 }
 
 // State is the part of a route that outlives a reload.
@@ -46,6 +61,23 @@ type State struct {
 	Pacer   *pacing.Pacer
 	Breaker *breaker.Breaker
 	Retries resilience.RetryBudget
+	// Calls counts the calls that have ended, for the overview.
+	Calls tally.Tally[Call]
+}
+
+// Call is whose a call was, and how it failed. The Class is empty if it did not.
+type Call struct {
+	Tenant int64
+	Class  resilience.Class
+}
+
+// CountCall notes a call that has ended.
+func (s *State) CountCall(tenant int64, tokens int, failure *resilience.Failure) {
+	call := Call{Tenant: tenant}
+	if failure != nil {
+		call.Class = failure.Class
+	}
+	s.Calls.Add(call, tokens)
 }
 
 // Option is a route that a request could take, and what it would meet there.
@@ -55,14 +87,18 @@ type Option struct {
 }
 
 // Pick finds, among the usable routes that are up, the one with the most room. If there is none,
-// it returns why the first is down, preferring an outage, which may pass, to a parked account.
+// it returns why the first is down, preferring an outage, which may pass, to a parked account, and that to a drain.
 func (m *Model) Pick(demand *pacing.Demand, usable func(*Route) bool) (best Option, down *resilience.Failure) {
 	for _, route := range m.Routes {
 		if !usable(route) {
 			continue
 		}
+		if route.IsDrained() {
+			down = cmp.Or(down, drainedFailure)
+			continue
+		}
 		if state, cause := route.Breaker.State(); state != breaker.Closed {
-			if down == nil || down.Class.NeedsOperator() {
+			if down == nil || down == drainedFailure || down.Class.NeedsOperator() {
 				down = cause
 			}
 			continue

@@ -154,6 +154,23 @@ var accessRules = []accessRule{
 	{route: "GET /api/v1/admin/audit?tenant={slug}", allowed: tenantReaders},
 	{route: "GET /api/v1/admin/alerts", allowed: allAdmins},
 	{route: "GET /api/v1/admin/alerts?tenant={slug}", allowed: tenantReaders},
+	{route: "POST /api/v1/admin/alerts/test", allowed: operators},
+
+	{route: "GET /api/v1/admin/overview", allowed: allAdmins},
+	{route: "GET /api/v1/admin/overview?tenant={slug}", allowed: tenantReaders},
+	{route: "GET /api/v1/admin/policy", allowed: serviceReaders},
+	{route: "GET /api/v1/admin/choices", allowed: allAdmins},
+	{route: "GET /api/v1/admin/choices?tenant={slug}", allowed: tenantReaders},
+	{route: "GET /api/v1/admin/fallbacks?model=m&tenant={slug}&key={key}", allowed: serviceReaders},
+	{route: "GET /api/v1/admin/routes", allowed: serviceReaders},
+	{route: "POST /api/v1/admin/routes/probe", allowed: operators, body: `{"route":"sim/other"}`},
+	{route: "POST /api/v1/admin/routes/drain", allowed: operators, body: `{"route":"sim/other"}`},
+	{route: "POST /api/v1/admin/routes/reopen", allowed: operators, body: `{"route":"sim/other"}`},
+
+	{route: "GET /api/v1/admin/tenant-use", allowed: allAdmins},
+	{route: "GET /api/v1/admin/tenant-use?tenant={slug}", allowed: tenantReaders},
+	{route: "POST /api/v1/admin/tenant-plans", allowed: operators, body: `{"tenants":["{slug}"],"plan":"{plan}"}`},
+	{route: "POST /api/v1/admin/tenant-import", allowed: operators, body: "slug,name\n{new},New\n"},
 }
 
 func TestEveryRouteHasAnAccessRule(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"sluice/chat"
 	"sluice/chat/alerts"
 	"sluice/chat/conversations"
+	"sluice/chat/overview"
 	"sluice/chat/routing"
 	"sluice/internal/config"
 	"sluice/internal/mail"
@@ -94,6 +95,10 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 	bus := postgres.NewBus(n.pool)
 	n.tenants = tenants.NewStore(n.pool, bus)
 	n.router.Listen(bus)
+	drains, err := routing.OpenDrains(ctx, n.router, n.pool, bus)
+	if err != nil {
+		return err
+	}
 	if n.ledger, err = ledger.Open(ctx, n.pool, bus, n.log, n.settings.ledger); err != nil {
 		return err
 	}
@@ -114,12 +119,13 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 	n.stops = append(n.stops, withTimeout(settleTimeout, chats.Close))
 
 	n.background(bus.Run)
-	n.background(func(ctx context.Context) { n.router.Gossip(ctx, bus) })
+	n.background(n.router.Gossip)
+	n.background(drains.Run)
 	n.background(n.router.KeepDiscovering)
 	n.background(func(ctx context.Context) {
 		watchFile(ctx, policyPath, policyText, reload, func() { n.reloadPolicy(ctx, policyPath) })
 	})
-	config := api.Config{Pipeline: pipeline, Conversations: chats, People: n.people, Reports: n.reports}
+	config := api.Config{Pipeline: pipeline, Conversations: chats, People: n.people, Reports: n.reports, Drains: drains}
 	config.Eraser = &erasure.Eraser{Tenants: n.tenants, Ledger: n.ledger, Reports: n.reports}
 	n.background(func(ctx context.Context) { config.Eraser.Run(ctx, n.log) })
 	if err := n.observe(ctx, &config); err != nil {
@@ -128,7 +134,7 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 	return n.serve(listener, config)
 }
 
-// observe adds alerts, metrics and traces. They start before the server, so they outlast its draining.
+// observe adds alerts, the overview, metrics and traces. They start before the server, so they outlast its draining.
 func (n *node) observe(ctx context.Context, config *api.Config) error {
 	watching := alerts.Config{Router: n.router, Database: n.pool, Log: n.log}
 	if n.demo != nil {
@@ -138,7 +144,11 @@ func (n *node) observe(ctx context.Context, config *api.Config) error {
 	n.background(watcher.Run)
 	metrics := telemetry.NewMetrics(telemetry.Sources{Router: n.router, Waiting: n.ledger.Waiting, Firing: watcher.Firing})
 	config.Alerts, config.Metrics = watcher, metrics.Handler()
-	config.Pipeline.Observers = append(config.Pipeline.Observers, watcher.Observe, metrics.Observe)
+	host, _ := os.Hostname() // the port alone will do
+	config.Board = overview.New(overview.Config{
+		Router: n.router, Ledger: n.ledger, Tenants: n.tenants, Alerts: watcher, Database: n.pool, Log: n.log, Name: fmt.Sprintf("%s:%d", host, n.address.Port),
+	})
+	config.Pipeline.Observers = append(config.Pipeline.Observers, watcher.Observe, metrics.Observe, config.Board.Observe)
 
 	if !telemetry.TracesWanted(n.env) {
 		return nil
@@ -198,6 +208,7 @@ func (n *node) serve(listener net.Listener, config api.Config) error {
 		return err
 	}
 	n.server = server
+	n.background(func(ctx context.Context) { config.Board.Run(ctx, server.Draining) })
 	n.background(func(context.Context) {
 		if err := server.Serve(listener); err != nil {
 			n.failed <- err

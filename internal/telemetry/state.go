@@ -39,6 +39,7 @@ var (
 	routeOldestWait = describe("sluice_route_oldest_wait_seconds", "How long the first of them has waited.", "route")
 	routeHeadroom   = describe("sluice_route_headroom_ratio", "The part left of a route's emptiest rate limit; 1 if none is known.", "route")
 	routeClosedFor  = describe("sluice_route_closed_seconds", "What is left of a wait that the provider asked for.", "route")
+	routeDrained    = describe("sluice_route_drained", "1 while an operator has the route drained.", "route")
 	routeBreaker    = describe("sluice_route_breaker_state", "1 for the state that a route's breaker is in.", "route", "state")
 )
 
@@ -62,7 +63,7 @@ func (c *stateCollector) markUsed(route string) {
 
 func (c *stateCollector) Describe(descs chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		openStreams, waitingRequests, firingAlerts, routeStreams, routeWaiting, routeOldestWait, routeHeadroom, routeClosedFor, routeBreaker,
+		openStreams, waitingRequests, firingAlerts, routeStreams, routeWaiting, routeOldestWait, routeHeadroom, routeClosedFor, routeDrained, routeBreaker,
 	} {
 		descs <- desc
 	}
@@ -76,7 +77,7 @@ func (c *stateCollector) Collect(metrics chan<- prometheus.Metric) {
 	for _, route := range c.Router.Table().Routes {
 		status := route.Pacer.Status()
 		state, _ := route.Breaker.State()
-		if untouched := (pacing.Status{Headroom: 1}); status == untouched && state == breaker.Closed && !c.isUsed(route.Name) {
+		if untouched := (pacing.Status{Headroom: 1}); status == untouched && route.IsUp() && !c.isUsed(route.Name) {
 			continue
 		}
 		streams, waiting = streams+status.Streams, waiting+status.Waiting
@@ -85,12 +86,9 @@ func (c *stateCollector) Collect(metrics chan<- prometheus.Metric) {
 		gauge(routeOldestWait, status.OldestWait.Seconds(), route.Name)
 		gauge(routeHeadroom, status.Headroom, route.Name)
 		gauge(routeClosedFor, status.ClosedFor.Seconds(), route.Name)
+		gauge(routeDrained, oneIf(route.IsDrained()), route.Name)
 		for _, possible := range []breaker.State{breaker.Closed, breaker.Open, breaker.Parked} {
-			value := 0.0
-			if possible == state {
-				value = 1
-			}
-			gauge(routeBreaker, value, route.Name, string(possible))
+			gauge(routeBreaker, oneIf(possible == state), route.Name, string(possible))
 		}
 	}
 	gauge(openStreams, float64(streams))
@@ -99,4 +97,11 @@ func (c *stateCollector) Collect(metrics chan<- prometheus.Metric) {
 	for kind, count := range c.Firing() {
 		gauge(firingAlerts, float64(count), string(kind))
 	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }

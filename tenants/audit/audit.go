@@ -49,21 +49,26 @@ func Transact(ctx context.Context, pool *pgxpool.Pool, by Actor, change func(*Tx
 	return postgres.Transact(ctx, pool, func(tx pgx.Tx) error { return change(&Tx{Tx: tx, By: by}) })
 }
 
-// Record adds an entry.
-func (tx *Tx) Record(ctx context.Context, change Change) error {
-	before, after, err := differences(change.Before, change.After)
-	if err != nil {
-		return fmt.Errorf("describe %s: %w", change.Action, err)
-	}
-	if before != nil && after != nil && len(before)+len(after) == 0 {
-		return nil
-	}
+// Record adds an entry for each change.
+func (tx *Tx) Record(ctx context.Context, changes ...Change) error {
 	const q = `
 		INSERT INTO audit_log (actor_kind, actor_id, actor_name, request_id, tenant_id, action, target_id, target_name, before, after)
 		VALUES ($1, $2, $3, nullif($4, ''), nullif($5::bigint, 0), $6, $7, $8, $9, $10)`
-	if _, err := tx.Exec(ctx, q, tx.By.Kind, tx.By.ID, tx.By.Name, tx.By.RequestID,
-		change.TenantID, change.Action, change.TargetID, change.TargetName, before, after); err != nil {
-		return fmt.Errorf("record %s: %w", change.Action, err)
+	var batch pgx.Batch
+	for _, change := range changes {
+		before, after, err := differences(change.Before, change.After)
+		if err != nil {
+			return fmt.Errorf("describe %s: %w", change.Action, err)
+		}
+		if before == nil || after == nil || len(before)+len(after) > 0 {
+			batch.Queue(q, tx.By.Kind, tx.By.ID, tx.By.Name, tx.By.RequestID, change.TenantID, change.Action, change.TargetID, change.TargetName, before, after)
+		}
+	}
+	if batch.Len() == 0 {
+		return nil
+	}
+	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+		return fmt.Errorf("record %s: %w", changes[0].Action, err)
 	}
 	return nil
 }

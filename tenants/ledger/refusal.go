@@ -89,12 +89,17 @@ func (v *verdict) forOthers() *verdict {
 	return &shared
 }
 
-func (v *verdict) refusal(caller Caller, retryAfter time.Duration) *Refusal {
-	scope := TenantScope
-	if v.OfCaller && caller.KeyID != uuid.Nil {
-		scope = KeyScope
-	} else if v.OfCaller {
-		scope = PersonScope
+func (v *verdict) scope(caller Caller) Scope {
+	switch {
+	case !v.OfCaller:
+		return TenantScope
+	case caller.KeyID != uuid.Nil:
+		return KeyScope
+	default:
+		return PersonScope
 	}
-	return &Refusal{Kind: RefusalKind(v.Kind), Scope: scope, Limit: v.Reason, Value: v.LimitValue, RetryAfter: retryAfter, Buckets: v.buckets()}
+}
+
+func (v *verdict) refusal(caller Caller, retryAfter time.Duration) *Refusal {
+	return &Refusal{Kind: RefusalKind(v.Kind), Scope: v.scope(caller), Limit: v.Reason, Value: v.LimitValue, RetryAfter: retryAfter, Buckets: v.buckets()}
 }

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/text/unicode/norm"
 
 	"sluice/internal/field"
 	"sluice/internal/postgres"
@@ -106,16 +104,9 @@ func useSetupLink(ctx context.Context, tx pgx.Tx, token string) error {
 	return nil
 }
 
-var (
-	accents   = regexp.MustCompile(`\pM`)
-	notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
-)
-
 func slugFrom(name string) string {
-	plain := accents.ReplaceAllString(norm.NFKD.String(name), "")
-	slug := strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(plain), "-"), "-")
-	if tenants.CheckSlug(slug) != nil {
-		return "first-tenant"
+	if slug, _ := tenants.SlugFrom(name); tenants.CheckSlug(slug) == nil {
+		return slug
 	}
-	return slug
+	return "first-tenant"
 }

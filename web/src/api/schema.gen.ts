@@ -78,6 +78,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/admin/alerts/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Send one test message to the alert webhook */
+        post: operations["sendTestAlert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/audit": {
         parameters: {
             query?: never;
@@ -87,6 +104,67 @@ export interface paths {
         };
         /** Read the audit log, newest first */
         get: operations["listAuditEntries"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/choices": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * The names of the models, regions and workflows that limits and keys can be given
+         * @description About one tenant, as a tenant admin's always are, they are those that the operator allows it.
+         */
+        get: operations["getChoices"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/fallbacks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Say why each of a model's fallbacks would pass or fail for a request
+         * @description It judges a made-up request as a real one is judged, and sends nothing.
+         */
+        get: operations["previewFallbacks"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/overview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * What is happening now, summed over all nodes
+         * @description It is made to be polled, and is up to two seconds old. About one tenant, as a tenant admin's always is, it has that tenant's
+         *     figures, troubles and alerts, and no nodes or routes.
+         */
+        get: operations["getOverview"];
         put?: never;
         post?: never;
         delete?: never;
@@ -151,6 +229,23 @@ export interface paths {
         patch: operations["updatePlan"];
         trace?: never;
     };
+    "/admin/policy": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The providers, models and workflows that this node serves */
+        get: operations["getPolicy"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/admin/requests": {
         parameters: {
             query?: never;
@@ -197,6 +292,140 @@ export interface paths {
          * @description An id from before the log's `complete_since` gets a 404 with the reason `request_pruned`.
          */
         get: operations["getRequest"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/routes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the routes, with their state over all nodes */
+        get: operations["listRoutes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/routes/drain": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Take a route out of service on every node, until it is reopened
+         * @description Running streams finish. Other requests go to sibling routes and fallbacks, or get 503 with the reason `route_drained`.
+         */
+        post: operations["drainRoute"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/routes/probe": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make one small call on a route now
+         * @description It waits up to 20 seconds. An answer closes the route's breaker on every node, but does not reopen a drained route.
+         */
+        post: operations["probeRoute"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/routes/reopen": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Put a drained route back in service */
+        post: operations["reopenRoute"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/tenant-import": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create and change tenants from a spreadsheet's CSV file, all rows or none
+         * @description The body is the file's bytes as they were saved: up to 4 MiB and 10,000 rows. The columns are `slug`, `name`, `plan` and any limit.
+         *     A blank cell changes nothing, `unlimited` lifts a limit, `inherit` unsets it, and the plan `none` takes a tenant off its plan.
+         *
+         *     A file that cannot be read at all gets 400. Rows with errors are listed by a dry run; without one they get 400, and nothing is changed.
+         */
+        post: operations["importTenants"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/tenant-plans": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Put many tenants on one plan, all or none */
+        post: operations["changePlans"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/admin/tenant-use": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the tenants with what each has used
+         * @description Days and months are UTC. A tenant admin gets their own.
+         */
+        get: operations["listTenantUse"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1149,6 +1378,27 @@ export interface components {
         AccountChanges: {
             name?: string;
         };
+        Activity: {
+            /** @description Those of them that neither succeeded nor were cancelled. */
+            failed: number;
+            /** @description `failed`, by reason. */
+            failures: {
+                [key: string]: number;
+            };
+            /** @description Admitted requests, which hold a stream slot. They include `waiting_for_routes`. */
+            open_streams: number;
+            /** @description `refused`, by reason. */
+            refusals: {
+                [key: string]: number;
+            };
+            /** @description Requests that were not admitted in the last minute. */
+            refused: number;
+            /** @description Admitted requests that ended in the last minute. */
+            requests: number;
+            waiting_for_routes: number;
+            /** @description Requests that their tenant's limits hold back. */
+            waiting_in_line: number;
+        };
         /** @enum {string} */
         ActorKind: "person" | "admin_token" | "command_line" | "identity_provider";
         Alert: {
@@ -1219,6 +1469,32 @@ export interface components {
             next_cursor: string | null;
             object: components["schemas"]["ListObject"];
         };
+        /**
+         * @description `closed` is serving, `open` is an outage, and `parked` needs credit or a key.
+         * @enum {string}
+         */
+        BreakerState: "closed" | "open" | "parked";
+        /** @description It is absent for a tenant with no budget. */
+        BudgetUse: {
+            /**
+             * Format: double
+             * @description Spent over allowed. A budget of 0 is full, and one that was lowered can be over 1.
+             */
+            fraction: number;
+            limit: string;
+        };
+        BusyTenant: {
+            activity: components["schemas"]["Activity"];
+            name: string;
+            slug: string;
+            /** Format: int64 */
+            stream_limit: number | null;
+            suspended: boolean;
+            /** @description Its share of each troubled route that it uses, from 0 to 1. */
+            troubled_routes: {
+                [key: string]: number;
+            };
+        };
         /** @description The wait that `queued` or `retrying` told of is over, and the model has been asked. */
         CallingEvent: {
             model: string;
@@ -1228,6 +1504,11 @@ export interface components {
         Cancellation: {
             /** @description How many requests were running. */
             cancelled: number;
+        };
+        Choices: {
+            models: string[];
+            regions: string[];
+            workflows: string[];
         };
         Conversation: {
             /**
@@ -1275,6 +1556,8 @@ export interface components {
             email: string;
             password: string;
         };
+        /** @enum {string} */
+        DecimalMark: "point" | "comma";
         /** @description More of the answer. */
         DeltaEvent: {
             text: string;
@@ -1286,6 +1569,13 @@ export interface components {
             message: components["schemas"]["Message"];
             /** @enum {string} */
             type: "done";
+        };
+        Drain: {
+            by: string;
+            note: string;
+            route: string;
+            /** Format: date-time */
+            since: string;
         };
         /** @description The last event of any other answer. `message` replaces whatever the client has put together. */
         ErrorEvent: {
@@ -1306,6 +1596,13 @@ export interface components {
             /** @enum {string} */
             type: "fallback";
         };
+        FallbackPreview: {
+            fallbacks: components["schemas"]["PreviewedFallback"][];
+            model: string;
+            /** @description Why the request would be refused before any model is tried. `fallbacks` is then empty. */
+            refusal?: string;
+            workflow: string;
+        };
         FallbackVerdict: {
             eligible: boolean;
             model: string;
@@ -1320,6 +1617,32 @@ export interface components {
             /** @enum {string} */
             type: "heartbeat";
         };
+        /** @description A limit's values are as in `LimitChanges`, so `null` is unlimited and `"inherit"` is unset. No plan is `null`. */
+        ImportChange: {
+            after: components["schemas"]["ImportValue"];
+            /** @description It is absent for a new tenant. */
+            before?: components["schemas"]["ImportValue"] | null;
+            /** @description `name`, `plan` or a limit. */
+            column: string;
+        };
+        ImportError: {
+            /** @description `decimal_mark` would settle it. */
+            ambiguous_number?: boolean;
+            /** @description Empty if it is about the whole row. */
+            column: string;
+            message: string;
+        };
+        ImportRow: {
+            /** @enum {string} */
+            action: "create" | "update" | "unchanged" | "error";
+            changes: components["schemas"]["ImportChange"][];
+            errors: components["schemas"]["ImportError"][];
+            name: string;
+            /** @description As the spreadsheet numbers it. */
+            row: number;
+            slug: string;
+        };
+        ImportValue: (number | string | string[]) | null;
         Invitation: {
             /** Format: date-time */
             created_at: string;
@@ -1528,6 +1851,9 @@ export interface components {
         };
         /** @description US dollars, to a billionth. */
         Money: number;
+        NamedRoute: {
+            route: string;
+        };
         NewConversation: {
             /**
              * Format: uuid
@@ -1537,6 +1863,11 @@ export interface components {
             model: string;
             system_prompt?: string;
             title?: string;
+        };
+        NewDrain: {
+            /** @description For other operators. */
+            note?: string;
+            route: string;
         };
         /** @description The default role is `member`. */
         NewInvitation: {
@@ -1594,6 +1925,20 @@ export interface components {
             plan?: string | null;
             slug: components["schemas"]["NewSlug"];
         };
+        NodeStatus: {
+            /** @description It is stopping, and takes no new requests. */
+            draining: boolean;
+            /** Format: uuid */
+            id: string;
+            /** @description Its host name and port. */
+            name: string;
+            /** @description The `fingerprint` of its policy. */
+            policy: string;
+            /** Format: date-time */
+            started_at: string;
+            /** @description Its calls to providers that are under way. */
+            streams: number;
+        };
         /**
          * @description `refused` is for requests that were not admitted. They are counted in usage, and have no record.
          * @enum {string}
@@ -1614,6 +1959,23 @@ export interface components {
             limits: components["schemas"]["LimitSettings"];
             note: string;
         };
+        Overview: {
+            activity: components["schemas"]["Activity"];
+            /** @description Up to 100 that are firing: routes' and then budgets', each newest first. */
+            alerts: components["schemas"]["Alert"][];
+            /** Format: date-time */
+            at: string;
+            nodes: components["schemas"]["NodeStatus"][];
+            /** @description The nodes do not all have the same providers, models and workflows. */
+            policies_differ: boolean;
+            route_count: number;
+            /** @description Every troubled route, then the busiest of the others up to 50 in all. `/admin/routes` has the rest. */
+            routes: components["schemas"]["RouteStatus"][];
+            /** @description The 20 busiest and any others that `troubles` is about, busiest first. */
+            tenants: components["schemas"]["BusyTenant"][];
+            /** @description What holds requests back or fails them, or did in the last minute. Routes' come first, then those of the 20 worst-hit tenants. */
+            troubles: components["schemas"]["Trouble"][];
+        };
         OwnLimitChanges: {
             limits: components["schemas"]["LimitChanges"];
             version?: components["schemas"]["ExpectedVersion"];
@@ -1625,6 +1987,15 @@ export interface components {
         PasswordReset: {
             password: string;
             token: string;
+        };
+        PeriodUse: {
+            cost_usd: components["schemas"]["Money"];
+            /** Format: int64 */
+            refused: number;
+            /** Format: int64 */
+            requests: number;
+            /** Format: int64 */
+            tokens: number;
         };
         Person: {
             /** Format: date-time */
@@ -1678,6 +2049,105 @@ export interface components {
         PlanList: {
             data: components["schemas"]["Plan"][];
             object: components["schemas"]["ListObject"];
+        };
+        PlanMove: {
+            /** @description `null` takes them off their plans. */
+            plan: string | null;
+            /** @description Up to 10,000 slugs. */
+            tenants: string[];
+        };
+        PlanMoveResult: {
+            changed: number;
+            unchanged: number;
+        };
+        Policy: {
+            /** @description The same on nodes whose policies show the same here. */
+            fingerprint: string;
+            has_alert_webhook: boolean;
+            models: components["schemas"]["PolicyModel"][];
+            providers: components["schemas"]["PolicyProvider"][];
+            workflows: components["schemas"]["PolicyWorkflow"][];
+        };
+        PolicyModel: {
+            /** @description Of `tools`, `structured_output`, `vision` and `reasoning`. */
+            capabilities: string[];
+            /** @description 0 if unknown. */
+            context_tokens: number;
+            description: string;
+            /** @description In order. */
+            fallbacks: string[];
+            /** Format: int64 */
+            first_token_timeout_ms: number;
+            /** Format: int64 */
+            idle_timeout_ms: number;
+            /** @description 0 if unknown. */
+            max_output_tokens: number;
+            name: string;
+            price?: components["schemas"]["PolicyPrice"];
+            routes: components["schemas"]["PolicyRoute"][];
+        };
+        /** @description For a million tokens. It is absent if the model has no known price. */
+        PolicyPrice: {
+            cache_write: components["schemas"]["Money"];
+            cached_input: components["schemas"]["Money"];
+            input: components["schemas"]["Money"];
+            output: components["schemas"]["Money"];
+        };
+        PolicyProvider: {
+            allow: string[];
+            /** @description The rest of its address is left out, since a path or a query can hold a credential. */
+            host: string;
+            kind: string;
+            name: string;
+            /** @description Empty if the policy gives none. */
+            region: string;
+        };
+        /** @description A limit is absent unless the policy states it. */
+        PolicyRoute: {
+            concurrent_streams?: number;
+            name: string;
+            provider: string;
+            requests_per_minute?: number;
+            tokens_per_minute?: number;
+            upstream: string;
+        };
+        PolicyWorkflow: {
+            /** @description `null` approves all. */
+            approved: string[] | null;
+            /** Format: int64 */
+            deadline_ms: number;
+            high_risk: boolean;
+            max_attempts_total: number;
+            /**
+             * Format: double
+             * @description `null` if a fallback may cost anything.
+             */
+            max_cost_ratio: number | null;
+            /** Format: int64 */
+            max_delay_ms: number;
+            name: string;
+            on_quota_exhausted: boolean;
+            owner: string;
+            /** @description `interactive` or `batch`. */
+            priority: string;
+        };
+        PreviewedFallback: {
+            /** @description Other requests that an eligible one would not cover. */
+            caveats: string[];
+            /** @description It passes the fallback contract. */
+            eligible: boolean;
+            model: string;
+            /** @description Why it does not. */
+            reason?: string;
+            /** @description Why it would be passed over just now, although it is eligible. */
+            unavailable?: string;
+        };
+        Probe: {
+            answered: boolean;
+            /** Format: int64 */
+            duration_ms: number;
+            failure?: components["schemas"]["RouteFailure"];
+            route: string;
         };
         Problem: {
             /** @description OpenAI's word, where it has one. */
@@ -1843,6 +2313,57 @@ export interface components {
              */
             overlap_seconds: number;
         };
+        /** @description The calls that ended in the last minute. */
+        RouteCalls: {
+            /** @description They ended well, or their callers left. */
+            answered: number;
+            /** @description Overload, server errors and network errors. */
+            errors: number;
+            key_refused: number;
+            out_of_credit: number;
+            rate_limited: number;
+            /** @description The provider found fault with the request. */
+            rejected: number;
+            stalled: number;
+            total: number;
+        };
+        RouteFailure: {
+            /** @description As in a request's attempts. */
+            class: string;
+            summary: string;
+        };
+        RouteList: {
+            data: components["schemas"]["RouteStatus"][];
+            object: components["schemas"]["ListObject"];
+        };
+        RouteStatus: {
+            breaker: components["schemas"]["BreakerState"];
+            breaker_cause?: components["schemas"]["RouteFailure"];
+            calls: components["schemas"]["RouteCalls"];
+            /**
+             * Format: int64
+             * @description What is left of a wait that the provider asked for.
+             */
+            closed_for_ms: number;
+            /** @description What it is closed for or short of, if known: `requests`, `tokens`, `input_tokens`, `output_tokens`, `concurrency`, and so on. */
+            dimension?: string;
+            drained: components["schemas"]["Drain"] | null;
+            /**
+             * Format: double
+             * @description The part left of its fullest rate or stream limit, from 0 to 1, on the node with least. `null` if no limit is known.
+             */
+            headroom: number | null;
+            name: string;
+            /** @description On how many nodes the breaker is not closed. */
+            nodes_down: number;
+            /** Format: int64 */
+            oldest_wait_ms: number;
+            provider: string;
+            streams: number;
+            /** @description Gravest first. Empty if it is well. */
+            troubles: components["schemas"]["TroubleCause"][];
+            waiting: number;
+        };
         Session: {
             email: string;
             /**
@@ -1915,12 +2436,31 @@ export interface components {
             suspended?: boolean;
             version?: components["schemas"]["ExpectedVersion"];
         };
+        TenantImport: {
+            applied: boolean;
+            created: number;
+            invalid: number;
+            /** @description Pass it back to apply exactly this. */
+            preview: string;
+            rows: components["schemas"]["ImportRow"][];
+            unchanged: number;
+            updated: number;
+        };
         TenantList: {
             data: components["schemas"]["Tenant"][];
             object: components["schemas"]["ListObject"];
         };
         TenantName: {
             name: string;
+            slug: string;
+        };
+        TenantShare: {
+            name: string;
+            /**
+             * Format: double
+             * @description From 0 to 1, of the route's running, waiting and last minute's calls. Where tokens are what is scarce, of their tokens.
+             */
+            share: number;
             slug: string;
         };
         TenantUsage: {
@@ -1941,6 +2481,35 @@ export interface components {
             /** Format: date-time */
             since: string;
         };
+        TenantUse: {
+            /** Format: date-time */
+            created_at: string;
+            fullest_budget?: components["schemas"]["BudgetUse"];
+            month: components["schemas"]["PeriodUse"];
+            name: string;
+            /** Format: int64 */
+            open_streams: number;
+            /** @description How many are in force. */
+            overrides: number;
+            plan: string | null;
+            slug: string;
+            /** Format: int64 */
+            stream_limit: number | null;
+            suspended: boolean;
+            today: components["schemas"]["PeriodUse"];
+        };
+        TenantUseList: {
+            data: components["schemas"]["TenantUse"][];
+            object: components["schemas"]["ListObject"];
+        };
+        TestAlert: {
+            /** Format: int64 */
+            duration_ms: number;
+            /** @enum {string} */
+            outcome: "delivered" | "failed" | "no_webhook";
+            /** @description One sentence. */
+            summary: string;
+        };
         /** @description Earlier messages were left out of the prompt. */
         TrimmedEvent: {
             trimmed: components["schemas"]["Trimming"];
@@ -1953,6 +2522,52 @@ export interface components {
             /** @description How many were left out. */
             messages: number;
         };
+        Trouble: {
+            cause: components["schemas"]["TroubleCause"];
+            /** @description In the last minute: the tenant's refused requests, or the route's calls that failed this way. */
+            count: number;
+            /** @description The tenant's limit, or the route's `dimension`, if known. */
+            limit?: string;
+            /** @description `tenant`, `key` or `person`. */
+            limit_scope?: string;
+            provider?: string;
+            /**
+             * Format: int64
+             * @description How long ago it was last seen; 0 while it lasts.
+             */
+            quiet_for_ms: number;
+            route?: string;
+            side: components["schemas"]["TroubleSide"];
+            /** @description One sentence. */
+            summary: string;
+            /** @description The slug, for `tenant_limit` and `tenant_budget`. */
+            tenant?: string;
+            /** @description Who is behind it. For a route, the five tenants with the largest shares of it. */
+            tenants: components["schemas"]["TenantShare"][];
+            /** @description Requests that it holds back now. */
+            waiting: number;
+        };
+        /**
+         * @description | Cause | Side | Meaning |
+         *     |---|---|---|
+         *     | `tenant_limit` | `our_limit` | A stream or rate limit of a tenant, or of one of its keys or people |
+         *     | `tenant_budget` | `our_limit` | A budget of theirs is spent |
+         *     | `route_limit` | `our_limit` | A limit that the policy file puts on the route |
+         *     | `route_drained` | `our_limit` | An operator has drained the route |
+         *     | `provider_rate_limit` | `provider_limit` | The provider sends 429s, or its headers show no room |
+         *     | `provider_stall` | `provider_fault` | Calls go silent |
+         *     | `provider_errors` | `provider_fault` | Calls fail, or cannot connect |
+         *     | `provider_balance` | `provider_account` | Our account is out of credit or quota |
+         *     | `provider_key` | `provider_account` | Our key is refused |
+         * @enum {string}
+         */
+        TroubleCause: "tenant_limit" | "tenant_budget" | "route_limit" | "route_drained" | "provider_rate_limit" | "provider_stall" | "provider_errors" | "provider_balance" | "provider_key";
+        /**
+         * @description `our_limit`: Sluice holds requests back by a setting of ours. `provider_limit`: the provider's rate limit does.
+         *     `provider_fault`: the provider is failing. `provider_account`: our account there has no balance or no valid key, and waiting will not help.
+         * @enum {string}
+         */
+        TroubleSide: "our_limit" | "provider_limit" | "provider_fault" | "provider_account";
         /** @enum {string} */
         UsageDimension: "tenant" | "key" | "person" | "model" | "outcome" | "reason";
         /** @description Only operators get `abandoned_cost_usd`. */
@@ -2119,6 +2734,7 @@ export interface components {
 }
 export type Acceptance = components['schemas']['Acceptance'];
 export type AccountChanges = components['schemas']['AccountChanges'];
+export type Activity = components['schemas']['Activity'];
 export type ActorKind = components['schemas']['ActorKind'];
 export type Alert = components['schemas']['Alert'];
 export type AlertList = components['schemas']['AlertList'];
@@ -2128,21 +2744,32 @@ export type AnswerUsage = components['schemas']['AnswerUsage'];
 export type Attachment = components['schemas']['Attachment'];
 export type AuditEntry = components['schemas']['AuditEntry'];
 export type AuditPage = components['schemas']['AuditPage'];
+export type BreakerState = components['schemas']['BreakerState'];
+export type BudgetUse = components['schemas']['BudgetUse'];
+export type BusyTenant = components['schemas']['BusyTenant'];
 export type CallingEvent = components['schemas']['CallingEvent'];
 export type Cancellation = components['schemas']['Cancellation'];
+export type Choices = components['schemas']['Choices'];
 export type Conversation = components['schemas']['Conversation'];
 export type ConversationChanges = components['schemas']['ConversationChanges'];
 export type ConversationExport = components['schemas']['ConversationExport'];
 export type ConversationPage = components['schemas']['ConversationPage'];
 export type Credentials = components['schemas']['Credentials'];
+export type DecimalMark = components['schemas']['DecimalMark'];
 export type DeltaEvent = components['schemas']['DeltaEvent'];
 export type DoneEvent = components['schemas']['DoneEvent'];
+export type Drain = components['schemas']['Drain'];
 export type ErrorEvent = components['schemas']['ErrorEvent'];
 export type ExpectedVersion = components['schemas']['ExpectedVersion'];
 export type FallbackEvent = components['schemas']['FallbackEvent'];
+export type FallbackPreview = components['schemas']['FallbackPreview'];
 export type FallbackVerdict = components['schemas']['FallbackVerdict'];
 export type FirstRun = components['schemas']['FirstRun'];
 export type HeartbeatEvent = components['schemas']['HeartbeatEvent'];
+export type ImportChange = components['schemas']['ImportChange'];
+export type ImportError = components['schemas']['ImportError'];
+export type ImportRow = components['schemas']['ImportRow'];
+export type ImportValue = components['schemas']['ImportValue'];
 export type Invitation = components['schemas']['Invitation'];
 export type InvitationList = components['schemas']['InvitationList'];
 export type IssuedInvitation = components['schemas']['IssuedInvitation'];
@@ -2167,7 +2794,9 @@ export type Model = components['schemas']['Model'];
 export type ModelList = components['schemas']['ModelList'];
 export type ModelPrice = components['schemas']['ModelPrice'];
 export type Money = components['schemas']['Money'];
+export type NamedRoute = components['schemas']['NamedRoute'];
 export type NewConversation = components['schemas']['NewConversation'];
+export type NewDrain = components['schemas']['NewDrain'];
 export type NewInvitation = components['schemas']['NewInvitation'];
 export type NewKey = components['schemas']['NewKey'];
 export type NewMessage = components['schemas']['NewMessage'];
@@ -2175,18 +2804,31 @@ export type NewOverride = components['schemas']['NewOverride'];
 export type NewPlan = components['schemas']['NewPlan'];
 export type NewSlug = components['schemas']['NewSlug'];
 export type NewTenant = components['schemas']['NewTenant'];
+export type NodeStatus = components['schemas']['NodeStatus'];
 export type Outcome = components['schemas']['Outcome'];
 export type Overflow = components['schemas']['Overflow'];
 export type Override = components['schemas']['Override'];
+export type Overview = components['schemas']['Overview'];
 export type OwnLimitChanges = components['schemas']['OwnLimitChanges'];
 export type PasswordChange = components['schemas']['PasswordChange'];
 export type PasswordReset = components['schemas']['PasswordReset'];
+export type PeriodUse = components['schemas']['PeriodUse'];
 export type Person = components['schemas']['Person'];
 export type PersonChanges = components['schemas']['PersonChanges'];
 export type PersonPage = components['schemas']['PersonPage'];
 export type Plan = components['schemas']['Plan'];
 export type PlanChanges = components['schemas']['PlanChanges'];
 export type PlanList = components['schemas']['PlanList'];
+export type PlanMove = components['schemas']['PlanMove'];
+export type PlanMoveResult = components['schemas']['PlanMoveResult'];
+export type Policy = components['schemas']['Policy'];
+export type PolicyModel = components['schemas']['PolicyModel'];
+export type PolicyPrice = components['schemas']['PolicyPrice'];
+export type PolicyProvider = components['schemas']['PolicyProvider'];
+export type PolicyRoute = components['schemas']['PolicyRoute'];
+export type PolicyWorkflow = components['schemas']['PolicyWorkflow'];
+export type PreviewedFallback = components['schemas']['PreviewedFallback'];
+export type Probe = components['schemas']['Probe'];
 export type Problem = components['schemas']['Problem'];
 export type ProblemBody = components['schemas']['ProblemBody'];
 export type QueuedEvent = components['schemas']['QueuedEvent'];
@@ -2200,6 +2842,10 @@ export type ResetRequest = components['schemas']['ResetRequest'];
 export type RetryingEvent = components['schemas']['RetryingEvent'];
 export type Role = components['schemas']['Role'];
 export type Rotation = components['schemas']['Rotation'];
+export type RouteCalls = components['schemas']['RouteCalls'];
+export type RouteFailure = components['schemas']['RouteFailure'];
+export type RouteList = components['schemas']['RouteList'];
+export type RouteStatus = components['schemas']['RouteStatus'];
 export type Session = components['schemas']['Session'];
 export type Setup = components['schemas']['Setup'];
 export type SignInFailure = components['schemas']['SignInFailure'];
@@ -2209,11 +2855,19 @@ export type Snippet = components['schemas']['Snippet'];
 export type StartedEvent = components['schemas']['StartedEvent'];
 export type Tenant = components['schemas']['Tenant'];
 export type TenantChanges = components['schemas']['TenantChanges'];
+export type TenantImport = components['schemas']['TenantImport'];
 export type TenantList = components['schemas']['TenantList'];
 export type TenantName = components['schemas']['TenantName'];
+export type TenantShare = components['schemas']['TenantShare'];
 export type TenantUsage = components['schemas']['TenantUsage'];
+export type TenantUse = components['schemas']['TenantUse'];
+export type TenantUseList = components['schemas']['TenantUseList'];
+export type TestAlert = components['schemas']['TestAlert'];
 export type TrimmedEvent = components['schemas']['TrimmedEvent'];
 export type Trimming = components['schemas']['Trimming'];
+export type Trouble = components['schemas']['Trouble'];
+export type TroubleCause = components['schemas']['TroubleCause'];
+export type TroubleSide = components['schemas']['TroubleSide'];
 export type UsageDimension = components['schemas']['UsageDimension'];
 export type UsageMeasures = components['schemas']['UsageMeasures'];
 export type UsagePeriod = components['schemas']['UsagePeriod'];
@@ -2364,6 +3018,35 @@ export interface operations {
             };
         };
     };
+    sendTestAlert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description What happened */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TestAlert"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
     listAuditEntries: {
         parameters: {
             query?: {
@@ -2394,6 +3077,113 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["AuditPage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    getChoices: {
+        parameters: {
+            query?: {
+                /** @description Only this tenant. A tenant admin gets their own in any case. */
+                tenant?: components["parameters"]["TenantFilter"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The names */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Choices"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    previewFallbacks: {
+        parameters: {
+            query: {
+                model: string;
+                /** @description Whose request it is. The default is a tenant with the default limits. */
+                tenant?: string;
+                /** @description One of the tenant's keys. */
+                key?: string;
+                /** @description The default is the key's, or `default`. */
+                workflow?: string;
+                prompt_tokens?: number;
+                /** @description The request's output cap. The default is none. */
+                output_tokens?: number;
+                tools?: boolean;
+                structured_output?: boolean;
+                vision?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The verdicts */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FallbackPreview"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    getOverview: {
+        parameters: {
+            query?: {
+                /** @description Only this tenant. A tenant admin gets their own in any case. */
+                tenant?: components["parameters"]["TenantFilter"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The overview */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Overview"];
                 };
             };
             /** @description An error */
@@ -2600,6 +3390,35 @@ export interface operations {
             };
         };
     };
+    getPolicy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The policy without its secrets */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Policy"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
     listRequests: {
         parameters: {
             query?: {
@@ -2716,6 +3535,237 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RequestRecord"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    listRoutes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Every route by name */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RouteList"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    drainRoute: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewDrain"];
+            };
+        };
+        responses: {
+            /** @description It is drained, or was already */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Drain"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    probeRoute: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NamedRoute"];
+            };
+        };
+        responses: {
+            /** @description What happened */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Probe"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    reopenRoute: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NamedRoute"];
+            };
+        };
+        responses: {
+            /** @description It is not drained */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    importTenants: {
+        parameters: {
+            query?: {
+                /** @description Say what would happen, and change nothing. */
+                dry_run?: boolean;
+                /** @description A dry run's `preview`. If the import would now do anything else, the answer is 409 and nothing is changed. */
+                preview?: string;
+                /** @description Settles numbers such as 1,000 and 1.000, where the file's other numbers do not. */
+                decimal_mark?: components["schemas"]["DecimalMark"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "text/csv": string;
+            };
+        };
+        responses: {
+            /** @description What was or would be done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TenantImport"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    changePlans: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PlanMove"];
+            };
+        };
+        responses: {
+            /** @description They are on it */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PlanMoveResult"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProblemBody"];
+                };
+            };
+        };
+    };
+    listTenantUse: {
+        parameters: {
+            query?: {
+                /** @description Only this tenant. A tenant admin gets their own in any case. */
+                tenant?: components["parameters"]["TenantFilter"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Every tenant by slug */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TenantUseList"];
                 };
             };
             /** @description An error */

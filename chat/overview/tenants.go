@@ -1,0 +1,96 @@
+package overview
+
+import (
+	"fmt"
+	"strings"
+
+	"sluice/openapi"
+	"sluice/tenants"
+	"sluice/tenants/ledger"
+)
+
+// activity sums requests, of one tenant or of all.
+type activity struct{ openapi.Activity }
+
+func (a *activity) addEndings(e recent[ending]) {
+	count := func(reasons *map[string]int) {
+		if *reasons == nil {
+			*reasons = map[string]int{}
+		}
+		(*reasons)[e.Key.Reason] += e.Count.Events
+	}
+	if e.Key.Refused {
+		a.Refused += e.Count.Events
+		count(&a.Refusals)
+		return
+	}
+	if a.Requests += e.Count.Events; e.Key.Reason != "" {
+		a.Failed += e.Count.Events
+		count(&a.Failures)
+	}
+}
+
+func (a *activity) load() int { return a.OpenStreams + a.WaitingInLine + a.Requests + a.Refused }
+
+func (a *activity) describe() openapi.Activity {
+	described := a.Activity
+	for _, reasons := range []*map[string]int{&described.Failures, &described.Refusals} {
+		if *reasons == nil {
+			*reasons = map[string]int{}
+		}
+	}
+	return described
+}
+
+// tenantSums is the tenants over all nodes.
+type tenantSums struct {
+	total  activity
+	each   map[int64]*activity
+	limits map[ledger.Holdup]*sighting
+}
+
+// sumTenants sums one tenant or, for 0, them all. open counts their admitted requests.
+func sumTenants(snapshots []snapshot, open map[int64]int, only int64) *tenantSums {
+	sums := &tenantSums{each: map[int64]*activity{}, limits: map[ledger.Holdup]*sighting{}}
+	add := func(tenant int64, change func(*activity)) (counted bool) {
+		if counted = only == 0 || only == tenant; counted {
+			change(&sums.total)
+			change(entry(sums.each, tenant))
+		}
+		return counted
+	}
+	for tenant, streams := range open {
+		add(tenant, func(a *activity) { a.OpenStreams += streams })
+	}
+	for _, s := range snapshots {
+		for _, route := range s.Routes {
+			for tenant, claim := range route.Claims {
+				add(tenant, func(a *activity) { a.WaitingForRoutes += claim.Waiting })
+			}
+		}
+		for _, h := range s.Holdups {
+			if add(h.TenantID, func(a *activity) { a.WaitingInLine += h.Waiting }) {
+				limit := entry(sums.limits, h.Holdup)
+				limit.lasts, limit.waiting = true, limit.waiting+h.Waiting
+			}
+		}
+		for _, e := range s.Endings {
+			if add(e.Key.Tenant, func(a *activity) { a.addEndings(e) }) && e.Key.Scope != "" {
+				entry(sums.limits, ledger.Holdup{TenantID: e.Key.Tenant, Limit: e.Key.Reason, Scope: e.Key.Scope}).add(e.Count.Events, e.Ago)
+			}
+		}
+	}
+	return sums
+}
+
+func limitTrouble(tenant *tenants.Tenant, limit ledger.Holdup, seen *sighting) openapi.Trouble {
+	who := map[ledger.Scope]string{ledger.KeyScope: "A key of ", ledger.PersonScope: "A person at "}[limit.Scope] + tenant.Name
+	t := seen.trouble(openapi.TroubleCauseTenantLimit, openapi.TroubleSideOurLimit)
+	t.Summary = fmt.Sprintf("%s is held back by %s.", who, limit.Limit)
+	if strings.HasPrefix(limit.Limit, "daily_") || strings.HasPrefix(limit.Limit, "monthly_") {
+		t.Cause, t.Summary = openapi.TroubleCauseTenantBudget, fmt.Sprintf("%s has too little left of the %s budget.", who, limit.Limit)
+	}
+	t.Tenant, t.Limit, t.LimitScope = tenant.Slug, limit.Limit, string(limit.Scope)
+	t.Tenants = []openapi.TenantShare{{Slug: tenant.Slug, Name: tenant.Name, Share: 1}}
+	return t
+}

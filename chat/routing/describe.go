@@ -1,0 +1,72 @@
+package routing
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+
+	"sluice/internal/config"
+	"sluice/internal/money"
+	"sluice/openapi"
+)
+
+// Describe is the policy as operators may read it. The result is shared, and must not be changed.
+func (t *Table) Describe() openapi.Policy { return t.described() }
+
+func (t *Table) describe() openapi.Policy {
+	policy := openapi.Policy{
+		Providers: []openapi.PolicyProvider{}, Models: []openapi.PolicyModel{}, HasAlertWebhook: t.Policy.Alerts.WebhookURL != "",
+	}
+	for _, p := range t.providers {
+		policy.Providers = append(policy.Providers, openapi.PolicyProvider{
+			Name: p.Name, Kind: p.Kind, Host: p.Host(), Region: p.Region, Allow: append([]string{}, t.Policy.Providers[p.Name].Allow...),
+		})
+	}
+	for _, model := range t.Models {
+		policy.Models = append(policy.Models, model.describe())
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Policy.Workflows)) {
+		policy.Workflows = append(policy.Workflows, describeWorkflow(name, t.Policy.Workflows[name]))
+	}
+	text, _ := json.Marshal(policy) // plain data
+	sum := sha256.Sum256(text)
+	policy.Fingerprint = hex.EncodeToString(sum[:4])
+	return policy
+}
+
+func (m *Model) describe() openapi.PolicyModel {
+	model := openapi.PolicyModel{
+		Name: m.Name, Description: m.Description, ContextTokens: m.ContextTokens, MaxOutputTokens: m.MaxOutputTokens,
+		FirstTokenTimeoutMS: m.Timeouts.FirstToken.Milliseconds(), IdleTimeoutMS: m.Timeouts.Idle.Milliseconds(),
+		Capabilities: []string{}, Fallbacks: append([]string{}, m.Fallbacks...),
+	}
+	for _, capability := range m.Capabilities {
+		model.Capabilities = append(model.Capabilities, string(capability))
+	}
+	if p := m.Price; p != nil {
+		million := func(rate money.Rate) money.Amount { return money.Total(money.Line{Tokens: 1_000_000, Rate: rate}) }
+		model.Price = &openapi.PolicyPrice{Input: million(p.Input), CachedInput: million(p.CachedInput), CacheWrite: million(p.CacheWrite), Output: million(p.Output)}
+	}
+	for _, route := range m.Routes {
+		model.Routes = append(model.Routes, openapi.PolicyRoute{
+			Name: route.Name, Provider: route.Provider.Name, Upstream: route.Upstream, ConcurrentStreams: route.Limits.ConcurrentStreams,
+			RequestsPerMinute: route.Limits.RequestsPerMinute, TokensPerMinute: route.Limits.TokensPerMinute,
+		})
+	}
+	return model
+}
+
+func describeWorkflow(name string, w config.Workflow) openapi.PolicyWorkflow {
+	workflow := openapi.PolicyWorkflow{
+		Name: name, Owner: w.Owner, Priority: w.Priority, HighRisk: w.HighRisk, DeadlineMS: w.Deadline.Milliseconds(),
+		MaxAttemptsTotal: *w.Backoff.MaxAttemptsTotal, MaxDelayMS: w.Backoff.MaxDelay.Milliseconds(),
+		OnQuotaExhausted: w.Fallback.OnQuotaExhausted, Approved: w.Fallback.Approved,
+	}
+	if !math.IsInf(*w.Fallback.MaxCostRatio, 1) {
+		workflow.MaxCostRatio = w.Fallback.MaxCostRatio
+	}
+	return workflow
+}

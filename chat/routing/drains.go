@@ -1,0 +1,159 @@
+package routing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"sluice/internal/field"
+	"sluice/internal/postgres"
+	"sluice/openapi"
+	"sluice/resilience"
+	"sluice/tenants/audit"
+)
+
+// ErrNoRoute means that the policy has no route of that name.
+var ErrNoRoute = errors.New("no such route")
+
+// drainedFailure is what a request meets where every route that it could take is drained.
+var drainedFailure = &resilience.Failure{Class: resilience.Drained, Detail: "an operator has drained the route", Unsent: true}
+
+const (
+	drainChannel    = "sluice_drains"
+	drainCheckEvery = 250 * time.Millisecond
+	drainColumns    = `route, note, drained_by AS by, since`
+)
+
+var scanDrain = pgx.RowToStructByName[openapi.Drain]
+
+// Drains keeps a Router to the drains that operators have stored in Postgres.
+type Drains struct {
+	router  *Router
+	pool    *pgxpool.Pool
+	bus     *postgres.Bus
+	changed chan struct{}
+	// reading keeps an older read from being applied after a newer one.
+	reading sync.Mutex
+}
+
+// OpenDrains applies the stored drains. Call it before the node serves, and before the bus runs.
+func OpenDrains(ctx context.Context, router *Router, pool *pgxpool.Pool, bus *postgres.Bus) (*Drains, error) {
+	d := &Drains{router: router, pool: pool, bus: bus, changed: make(chan struct{}, 1)}
+	bus.Subscribe(drainChannel, func(string) {
+		select {
+		case d.changed <- struct{}{}:
+		default:
+		}
+	})
+	return d, d.read(ctx)
+}
+
+// Run follows other nodes' changes until ctx ends. It asks Postgres only when notified, or when it could have missed that.
+func (d *Drains) Run(ctx context.Context) {
+	ticker := time.NewTicker(drainCheckEvery)
+	defer ticker.Stop()
+	var currentIn int64 // the bus's epoch at the last read
+	for {
+		select {
+		case <-d.changed:
+			currentIn = 0
+		case <-ticker.C:
+			// A request can join a route's queue in the instant after it was emptied.
+			d.router.evictDrained()
+		case <-ctx.Done():
+			return
+		}
+		if epoch := d.bus.Epoch(); (epoch == 0 || epoch != currentIn) && d.read(ctx) == nil {
+			currentIn = epoch
+		}
+	}
+}
+
+func (d *Drains) read(ctx context.Context) error {
+	d.reading.Lock()
+	defer d.reading.Unlock()
+	stored, err := postgres.All(ctx, d.pool, scanDrain, `SELECT `+drainColumns+` FROM route_drains`)
+	if err != nil {
+		return fmt.Errorf("read the drained routes: %w", err)
+	}
+	drains := map[string]*openapi.Drain{}
+	for _, drain := range stored {
+		drain.Since = drain.Since.UTC()
+		drains[drain.Route] = &drain
+	}
+	d.router.drains.Store(&drains)
+	d.router.evictDrained()
+	return nil
+}
+
+func (r *Router) evictDrained() {
+	for name := range *r.drains.Load() {
+		if route := r.Table().Route(name); route != nil {
+			route.Pacer.Evict(ErrRouteDown)
+		}
+	}
+}
+
+// DrainOf is nil unless an operator has drained the named route.
+func (r *Router) DrainOf(route string) *openapi.Drain { return (*r.drains.Load())[route] }
+
+// Drain takes a route out of service. One that is drained already stays as it is.
+func (d *Drains) Drain(ctx context.Context, by audit.Actor, spec openapi.NewDrain) (drain openapi.Drain, err error) {
+	if spec.Note = strings.TrimSpace(spec.Note); spec.Note != "" {
+		err = field.CheckName("note", spec.Note)
+	}
+	if d.router.Table().Route(spec.Route) == nil || err != nil {
+		return drain, cmp.Or(err, ErrNoRoute)
+	}
+	err = d.change(ctx, by, func(tx *audit.Tx) error {
+		const q = `INSERT INTO route_drains VALUES ($1, $2, $3) ON CONFLICT (route) DO UPDATE SET route = $1 RETURNING ` + drainColumns + `, xmax = 0`
+		var isNew bool
+		if err := tx.QueryRow(ctx, q, spec.Route, spec.Note, by.Name).Scan(&drain.Route, &drain.Note, &drain.By, &drain.Since, &isNew); err != nil || !isNew {
+			return err
+		}
+		return recordDrain(ctx, tx, "route.drain", spec.Route, map[string]any{"drained": false}, map[string]any{"drained": true, "note": spec.Note})
+	})
+	drain.Since = drain.Since.UTC()
+	return drain, err
+}
+
+// Reopen ends a drain, even of a route that has since left the policy.
+func (d *Drains) Reopen(ctx context.Context, by audit.Actor, route string) error {
+	return d.change(ctx, by, func(tx *audit.Tx) error {
+		switch tag, err := tx.Exec(ctx, `DELETE FROM route_drains WHERE route = $1`, postgres.Text(route)); {
+		case err != nil:
+			return err
+		case tag.RowsAffected() > 0:
+			return recordDrain(ctx, tx, "route.reopen", route, map[string]any{"drained": true}, map[string]any{"drained": false})
+		case d.router.Table().Route(route) == nil:
+			return ErrNoRoute
+		default:
+			return nil
+		}
+	})
+}
+
+// change holds on this node by the time that it returns.
+func (d *Drains) change(ctx context.Context, by audit.Actor, write func(*audit.Tx) error) error {
+	err := audit.Transact(ctx, d.pool, by, func(tx *audit.Tx) error {
+		if _, err := tx.Exec(ctx, `SELECT pg_notify($1, '')`, drainChannel); err != nil {
+			return err
+		}
+		return write(tx)
+	})
+	if err != nil {
+		return fmt.Errorf("change a route's drain: %w", err)
+	}
+	return d.read(ctx)
+}
+
+func recordDrain(ctx context.Context, tx *audit.Tx, action, route string, before, after any) error {
+	return tx.Record(ctx, audit.Change{Action: action, TargetID: route, TargetName: route, Before: before, After: after})
+}

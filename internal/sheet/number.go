@@ -1,0 +1,86 @@
+package sheet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"regexp"
+	"strings"
+)
+
+// ErrAmbiguous is in the error for a number that only knowing the decimal mark can settle.
+var ErrAmbiguous = errors.New("write it with no thousands separator, or say which the decimal mark is")
+
+var (
+	dollarSign = regexp.MustCompile(`^(?i)(?:us ?\$|usd|\$)[\s\pZ]*|[\s\pZ]*(?i:us ?\$|\$ ?us|usd|\$)$`)
+	otherMoney = regexp.MustCompile(`\pL\$|[^\PS$]|\b[A-Z]{3}\b`)
+	scientific = regexp.MustCompile(`^\d+(?:[.,]\d+)?[eE][+-]?\d+$`)
+	spacing    = regexp.MustCompile(`[\s\pZ'’]`)
+	// forms has a number's whole part and its fraction, for each decimal mark. Groups of two are India's.
+	forms = map[rune]*regexp.Regexp{'.': numberForm(`\.`, `,`), ',': numberForm(`,`, `\.`)}
+)
+
+func numberForm(mark, separator string) *regexp.Regexp {
+	grouped := func(s string) string {
+		return `[1-9]\d{0,2}(?:` + s + `\d{3})+|[1-9]\d?(?:` + s + `\d{2})+` + s + `\d{3}`
+	}
+	return regexp.MustCompile(`^(\d*|` + grouped(separator) + `|` + grouped(" ") + `)(?:` + mark + `(\d+))?$`)
+}
+
+// reading is the plain decimal that a cell is under one decimal mark, or "" if it is none.
+func reading(digits string, mark rune) string {
+	parts := forms[mark].FindStringSubmatch(spacing.ReplaceAllString(digits, " "))
+	if parts == nil || digits == "" {
+		return ""
+	}
+	whole := cmp.Or(strings.TrimLeft(strings.NewReplacer(",", "", ".", "", " ", "").Replace(parts[1]), "0"), "0")
+	return strings.TrimSuffix(whole+"."+strings.TrimRight(parts[2], "0"), ".")
+}
+
+// DecimalMark is the mark that some of the cells need and none rules out, or else 0.
+func DecimalMark(cells iter.Seq[string]) rune {
+	var needsPoint, needsComma bool
+	for cell := range cells {
+		if strings.ContainsAny(cell, ".,") {
+			digits := dollarSign.ReplaceAllString(cell, "")
+			point, comma := reading(digits, '.') != "", reading(digits, ',') != ""
+			needsPoint, needsComma = needsPoint || point && !comma, needsComma || comma && !point
+		}
+	}
+	switch {
+	case needsPoint == needsComma:
+		return 0
+	case needsPoint:
+		return '.'
+	default:
+		return ','
+	}
+}
+
+// Number reads a number that is not negative, as a plain decimal. mark is 0 if unknown. Its error goes on from the cell's text.
+func Number(cell string, mark rune, inDollars bool) (string, error) {
+	if !strings.ContainsFunc(cell, func(c rune) bool { return c < '0' || c > '9' }) && cell != "" {
+		return cmp.Or(strings.TrimLeft(cell, "0"), "0"), nil
+	}
+	digits := dollarSign.ReplaceAllString(cell, "")
+	point, comma := reading(digits, '.'), reading(digits, ',')
+	switch {
+	case scientific.MatchString(digits):
+		return "", errors.New("is in scientific notation, to which spreadsheets round; format the column as a plain number, and save again")
+	case point == "" && comma == "" && inDollars && strings.ContainsAny(cell, "0123456789") && otherMoney.MatchString(digits):
+		return "", errors.New("is not in US dollars, and budgets are")
+	case point == "" && comma == "":
+		return "", errors.New("is not a number of 0 or more")
+	case digits != cell && !inDollars:
+		return "", errors.New("is an amount of money, and this column is not")
+	case mark == 0 && point != "" && comma != "" && point != comma:
+		return "", fmt.Errorf("could be %s or %s; %w", point, comma, ErrAmbiguous)
+	case mark == '.' && point == "", mark == ',' && comma == "":
+		return "", fmt.Errorf("is not a number with %q as its decimal mark", mark)
+	case mark == ',':
+		return comma, nil
+	default:
+		return cmp.Or(point, comma), nil
+	}
+}

@@ -1,0 +1,210 @@
+// Package sheet reads a table from a CSV file as spreadsheets save it. Where a file could mean two things, it says so.
+package sheet
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	encodings "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Error is a fault in a file. Its text is a whole message.
+type Error struct{ message string }
+
+func (e *Error) Error() string { return e.message }
+
+// Errorf returns an [*Error].
+func Errorf(format string, args ...any) error { return &Error{fmt.Sprintf(format, args...)} }
+
+// Layout says what a table may hold.
+type Layout struct {
+	Columns []string
+	// Keys are the columns of which the header must have at least one.
+	Keys    []string
+	MaxRows int
+}
+
+// Row is a row that is not blank.
+type Row struct {
+	// Number is the spreadsheet's: blank rows count, and line breaks within a cell do not.
+	Number int
+	// Cells are by column, trimmed, and left out if blank.
+	Cells map[string]string
+	// Problem is set if the cells do not line up with the header.
+	Problem string
+}
+
+// headerWithin is how many rows of titles and notes may come before the header, blank ones apart.
+const headerWithin = 20
+
+const saveAsUTF8 = `Save the file as "CSV UTF-8".`
+
+var (
+	lineEnds      = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	separatorLine = regexp.MustCompile(`^(?i)"?sep=([,;\t|])"?[,;\t]*\n`)
+	notInHeading  = regexp.MustCompile(`[^\pL\pN]+`)
+)
+
+// Read returns the rows under the header. Its error is an [*Error].
+func Read(file []byte, layout Layout) ([]Row, error) {
+	if bytes.HasPrefix(file, []byte("PK\x03\x04")) || bytes.HasPrefix(file, []byte("\xd0\xcf\x11\xe0")) {
+		return nil, Errorf("This is a workbook, such as an .xlsx, or an archive, and not a CSV file. %s", saveAsUTF8)
+	}
+	decoded, _, err := transform.Bytes(encodings.BOMOverride(transform.Nop), file)
+	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
+		return nil, Errorf("The file is not UTF-8 text, nor UTF-16 with a byte-order mark. %s", saveAsUTF8)
+	}
+	text, separators := lineEnds.Replace(string(decoded)), ",;\t|"
+	if line := separatorLine.FindStringSubmatch(text); line != nil {
+		text, separators = text[len(line[0]):], line[1] // a spreadsheet does not show it as a row
+	}
+	t := layout.findHeader(text, separators)
+	if t == nil {
+		return nil, Errorf("The file has no header: none of its first rows has a column %s. The columns are %s.",
+			strings.Join(layout.Keys, " or "), strings.Join(layout.Columns, ", "))
+	}
+	if err := t.checkHeader(layout); err != nil {
+		return nil, err
+	}
+	return t.rows(text, layout.MaxRows)
+}
+
+// record is a row's cells as they stand, or the fault that kept it from being read.
+type record struct {
+	number int
+	cells  []string
+	err    error
+}
+
+// records yields the rows that are not blank.
+func records(text string, separator rune) func(yield func(record) bool) {
+	return func(yield func(record) bool) {
+		reader := csv.NewReader(strings.NewReader(text))
+		reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
+		for breaksInCells := 0; ; {
+			cells, err := reader.Read()
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			r := record{cells: cells, err: err}
+			if fault, ok := errors.AsType[*csv.ParseError](err); ok {
+				r.number = fault.StartLine - breaksInCells
+			} else {
+				line, _ := reader.FieldPos(0)
+				r.number = line - breaksInCells
+			}
+			for i, cell := range cells {
+				breaksInCells += strings.Count(cell, "\n")
+				cells[i] = strings.TrimFunc(cell, func(c rune) bool { return unicode.IsSpace(c) || c == '\u200b' || c == '\ufeff' })
+			}
+			if (err != nil || slices.ContainsFunc(cells, isFilled)) && !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+func isFilled(cell string) bool { return cell != "" }
+
+// table is a header, and the separator that found it.
+type table struct {
+	separator rune
+	header    record
+	// columns has the layout's name for each of the header's cells, or "".
+	columns []string
+}
+
+// findHeader takes the row, and the separator, that give the most known columns.
+func (l Layout) findHeader(text, separators string) (best *table) {
+	known, most := map[string]string{}, 0
+	heading := func(cell string) string { return notInHeading.ReplaceAllString(strings.ToLower(cell), "") }
+	for _, column := range l.Columns {
+		known[heading(column)] = column
+	}
+	for _, separator := range separators {
+		seen := 0
+		for r := range records(text, separator) {
+			t, count := &table{separator: separator, header: r}, 0
+			for _, cell := range r.cells {
+				if t.columns = append(t.columns, known[heading(cell)]); known[heading(cell)] != "" {
+					count++
+				}
+			}
+			if r.err == nil && count > most && slices.ContainsFunc(l.Keys, func(key string) bool { return slices.Contains(t.columns, key) }) {
+				best, most = t, count
+			}
+			if seen++; seen > headerWithin {
+				break
+			}
+		}
+	}
+	return best
+}
+
+func (t *table) checkHeader(layout Layout) error {
+	for i, cell := range t.header.cells {
+		switch first := slices.Index(t.columns, t.columns[i]); {
+		case cell == "":
+		case t.columns[i] == "":
+			return Errorf("Row %d, column %s: %.60q is not a known column. The columns are %s.", t.header.number, letters(i), cell, strings.Join(layout.Columns, ", "))
+		case first < i:
+			return Errorf("Row %d: columns %s and %s are both %s. Keep one.", t.header.number, letters(first), letters(i), t.columns[i])
+		}
+	}
+	return nil
+}
+
+func (t *table) rows(text string, maxRows int) (rows []Row, err error) {
+	var widths []int
+	for r := range records(text, t.separator) {
+		switch {
+		case r.number <= t.header.number || slices.Equal(r.cells, t.header.cells):
+			continue
+		case r.err != nil:
+			return nil, Errorf("Row %d, column %s: a quotation mark is out of place, or is never closed.", r.number, letters(len(r.cells)))
+		case len(rows) == maxRows:
+			return nil, Errorf("The file has more than %d rows. Split it.", maxRows)
+		}
+		row := Row{Number: r.number, Cells: map[string]string{}}
+		for i, cell := range r.cells {
+			switch {
+			case cell == "":
+			case strings.ContainsRune(cell, utf8.RuneError):
+				return nil, Errorf("Row %d, column %s: %.60q is not UTF-8. %s", r.number, letters(i), cell, saveAsUTF8)
+			case i >= len(t.columns) || t.columns[i] == "":
+				row.Problem = fmt.Sprintf("column %s has %.60q, and no heading; a cell with %q in it needs quotation marks", letters(i), cell, t.separator)
+			default:
+				row.Cells[t.columns[i]] = cell
+			}
+		}
+		rows, widths = append(rows, row), append(widths, len(r.cells))
+	}
+	if len(rows) == 0 {
+		return nil, Errorf("The file has no rows under its header, which is row %d.", t.header.number)
+	}
+	// An unquoted 1,500 pushes the later cells along, which shows in nothing else if the last one is blank.
+	usual := max(slices.Min(widths), len(t.columns))
+	for i := range rows {
+		if t.separator == ',' && widths[i] > usual && rows[i].Problem == "" {
+			rows[i].Problem = fmt.Sprintf("it has %d cells, and the others have %d; a cell with ',' in it needs quotation marks", widths[i], usual)
+		}
+	}
+	return rows, nil
+}
+
+// letters is a spreadsheet's name for a column.
+func letters(index int) string {
+	if index >= 26 {
+		return letters(index/26-1) + letters(index%26)
+	}
+	return string(rune('A' + index))
+}

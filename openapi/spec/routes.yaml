@@ -1,0 +1,229 @@
+paths:
+  /admin/policy:
+    get:
+      operationId: getPolicy
+      summary: The providers, models and workflows that this node serves
+      tags: [Models and routes]
+      x-roles: [operator, read_only_operator]
+      responses:
+        "200": {description: The policy without its secrets, content: {application/json: {schema: {$ref: "#/components/schemas/Policy"}}}}
+
+  /admin/choices:
+    get:
+      operationId: getChoices
+      summary: The names of the models, regions and workflows that limits and keys can be given
+      description: About one tenant, as a tenant admin's always are, they are those that the operator allows it.
+      tags: [Models and routes]
+      x-roles: [operator, read_only_operator, tenant_admin]
+      parameters: [{$ref: "#/components/parameters/TenantFilter"}]
+      responses:
+        "200": {description: The names, content: {application/json: {schema: {$ref: "#/components/schemas/Choices"}}}}
+
+  /admin/fallbacks:
+    get:
+      operationId: previewFallbacks
+      summary: Say why each of a model's fallbacks would pass or fail for a request
+      description: It judges a made-up request as a real one is judged, and sends nothing.
+      tags: [Models and routes]
+      x-roles: [operator, read_only_operator]
+      parameters:
+        - {name: model, in: query, required: true, schema: {type: string}}
+        - {name: tenant, in: query, schema: {type: string}, description: "Whose request it is. The default is a tenant with the default limits."}
+        - {name: key, in: query, schema: {type: string, format: uuid}, description: One of the tenant's keys.}
+        - {name: workflow, in: query, schema: {type: string}, description: "The default is the key's, or `default`."}
+        - {name: prompt_tokens, in: query, schema: {type: integer, minimum: 1, maximum: 10000000, default: 1000}}
+        - {name: output_tokens, in: query, schema: {type: integer, minimum: 1, maximum: 10000000}, description: The request's output cap. The default is none.}
+        - {name: tools, in: query, schema: {type: boolean}}
+        - {name: structured_output, in: query, schema: {type: boolean}}
+        - {name: vision, in: query, schema: {type: boolean}}
+      responses:
+        "200": {description: The verdicts, content: {application/json: {schema: {$ref: "#/components/schemas/FallbackPreview"}}}}
+
+  /admin/routes:
+    get:
+      operationId: listRoutes
+      summary: List the routes, with their state over all nodes
+      tags: [Models and routes]
+      x-roles: [operator, read_only_operator]
+      responses:
+        "200": {description: Every route by name, content: {application/json: {schema: {$ref: "#/components/schemas/RouteList"}}}}
+
+  /admin/routes/probe:
+    post:
+      operationId: probeRoute
+      summary: Make one small call on a route now
+      description: It waits up to 20 seconds. An answer closes the route's breaker on every node, but does not reopen a drained route.
+      tags: [Models and routes]
+      x-roles: [operator]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/NamedRoute"}}}
+      responses:
+        "200": {description: What happened, content: {application/json: {schema: {$ref: "#/components/schemas/Probe"}}}}
+
+  /admin/routes/drain:
+    post:
+      operationId: drainRoute
+      summary: Take a route out of service on every node, until it is reopened
+      description: Running streams finish. Other requests go to sibling routes and fallbacks, or get 503 with the reason `route_drained`.
+      tags: [Models and routes]
+      x-roles: [operator]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/NewDrain"}}}
+      responses:
+        "200": {description: "It is drained, or was already", content: {application/json: {schema: {$ref: "#/components/schemas/Drain"}}}}
+
+  /admin/routes/reopen:
+    post:
+      operationId: reopenRoute
+      summary: Put a drained route back in service
+      tags: [Models and routes]
+      x-roles: [operator]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/NamedRoute"}}}
+      responses:
+        "204": {description: It is not drained}
+
+  /admin/alerts/test:
+    post:
+      operationId: sendTestAlert
+      summary: Send one test message to the alert webhook
+      tags: [Alerts]
+      x-roles: [operator]
+      responses:
+        "200": {description: What happened, content: {application/json: {schema: {$ref: "#/components/schemas/TestAlert"}}}}
+
+components:
+  schemas:
+    Policy:
+      type: object
+      required: [fingerprint, providers, models, workflows, has_alert_webhook]
+      properties:
+        fingerprint: {type: string, description: The same on nodes whose policies show the same here.}
+        providers: {type: array, items: {$ref: "#/components/schemas/PolicyProvider"}}
+        models: {type: array, items: {$ref: "#/components/schemas/PolicyModel"}}
+        workflows: {type: array, items: {$ref: "#/components/schemas/PolicyWorkflow"}}
+        has_alert_webhook: {type: boolean}
+    PolicyProvider:
+      type: object
+      required: [name, kind, host, region, allow]
+      properties:
+        name: {type: string}
+        kind: {type: string}
+        host: {type: string, description: "The rest of its address is left out, since a path or a query can hold a credential."}
+        region: {type: string, description: Empty if the policy gives none.}
+        allow: {type: array, items: {type: string}}
+    PolicyModel:
+      type: object
+      required: [name, description, context_tokens, max_output_tokens, capabilities, first_token_timeout_ms, idle_timeout_ms, routes, fallbacks]
+      properties:
+        name: {type: string}
+        description: {type: string}
+        context_tokens: {type: integer, description: 0 if unknown.}
+        max_output_tokens: {type: integer, description: 0 if unknown.}
+        price: {$ref: "#/components/schemas/PolicyPrice"}
+        capabilities: {type: array, items: {type: string}, description: "Of `tools`, `structured_output`, `vision` and `reasoning`."}
+        first_token_timeout_ms: {type: integer, format: int64}
+        idle_timeout_ms: {type: integer, format: int64}
+        routes: {type: array, items: {$ref: "#/components/schemas/PolicyRoute"}}
+        fallbacks: {type: array, items: {type: string}, description: In order.}
+    PolicyPrice:
+      type: object
+      description: For a million tokens. It is absent if the model has no known price.
+      required: [input, cached_input, cache_write, output]
+      properties:
+        input: {$ref: "#/components/schemas/Money"}
+        cached_input: {$ref: "#/components/schemas/Money"}
+        cache_write: {$ref: "#/components/schemas/Money"}
+        output: {$ref: "#/components/schemas/Money"}
+    PolicyRoute:
+      type: object
+      description: A limit is absent unless the policy states it.
+      required: [name, provider, upstream]
+      properties:
+        name: {type: string}
+        provider: {type: string}
+        upstream: {type: string}
+        concurrent_streams: {type: integer, x-go-type-skip-optional-pointer: true}
+        requests_per_minute: {type: integer, x-go-type-skip-optional-pointer: true}
+        tokens_per_minute: {type: integer, x-go-type-skip-optional-pointer: true}
+    PolicyWorkflow:
+      type: object
+      required: [name, owner, priority, high_risk, deadline_ms, max_attempts_total, max_delay_ms, max_cost_ratio, on_quota_exhausted, approved]
+      properties:
+        name: {type: string}
+        owner: {type: string}
+        priority: {type: string, description: "`interactive` or `batch`."}
+        high_risk: {type: boolean}
+        deadline_ms: {type: integer, format: int64}
+        max_attempts_total: {type: integer}
+        max_delay_ms: {type: integer, format: int64}
+        max_cost_ratio: {type: number, format: double, nullable: true, description: "`null` if a fallback may cost anything."}
+        on_quota_exhausted: {type: boolean}
+        approved: {type: array, items: {type: string}, nullable: true, description: "`null` approves all.", x-go-type-skip-optional-pointer: true}
+    Choices:
+      type: object
+      required: [models, regions, workflows]
+      properties:
+        models: {type: array, items: {type: string}}
+        regions: {type: array, items: {type: string}}
+        workflows: {type: array, items: {type: string}}
+    FallbackPreview:
+      type: object
+      required: [model, workflow, fallbacks]
+      properties:
+        model: {type: string}
+        workflow: {type: string}
+        refusal: {type: string, description: "Why the request would be refused before any model is tried. `fallbacks` is then empty.", x-go-type-skip-optional-pointer: true}
+        fallbacks: {type: array, items: {$ref: "#/components/schemas/PreviewedFallback"}}
+    PreviewedFallback:
+      type: object
+      required: [model, eligible, caveats]
+      properties:
+        model: {type: string}
+        eligible: {type: boolean, description: It passes the fallback contract.}
+        reason: {type: string, description: Why it does not., x-go-type-skip-optional-pointer: true}
+        unavailable: {type: string, description: "Why it would be passed over just now, although it is eligible.", x-go-type-skip-optional-pointer: true}
+        caveats: {type: array, items: {type: string}, description: Other requests that an eligible one would not cover.}
+    RouteList:
+      type: object
+      required: [object, data]
+      properties:
+        object: {$ref: "#/components/schemas/ListObject"}
+        data: {type: array, items: {$ref: "#/components/schemas/RouteStatus"}}
+    NamedRoute:
+      type: object
+      required: [route]
+      properties:
+        route: {type: string}
+    NewDrain:
+      type: object
+      required: [route]
+      properties:
+        route: {type: string}
+        note: {type: string, description: For other operators., x-go-type-skip-optional-pointer: true}
+    Drain:
+      type: object
+      required: [route, note, by, since]
+      properties:
+        route: {type: string}
+        note: {type: string}
+        by: {type: string}
+        since: {type: string, format: date-time}
+    Probe:
+      type: object
+      required: [route, answered, duration_ms]
+      properties:
+        route: {type: string}
+        answered: {type: boolean}
+        duration_ms: {type: integer, format: int64}
+        failure: {$ref: "#/components/schemas/RouteFailure"}
+    TestAlert:
+      type: object
+      required: [outcome, summary, duration_ms]
+      properties:
+        outcome: {type: string, enum: [delivered, failed, no_webhook]}
+        summary: {type: string, description: One sentence.}
+        duration_ms: {type: integer, format: int64}

@@ -1,0 +1,67 @@
+package pacing
+
+import "sluice/resilience"
+
+// Pressure says what a route is short of on this node, and who is asking for it.
+type Pressure struct {
+	// Room is the part left of the fullest rate or stream limit; nil if none is known.
+	Room *float64
+	// Scarce is what holds the queue back or, with no queue, the fullest limit. It is empty if the provider did not say.
+	Scarce resilience.Dimension
+	// Stated is true if that limit is the policy file's, and not one that the provider has told or taught.
+	Stated bool
+	Claims map[int64]Claim
+}
+
+// Claim is one tenant's call on a route.
+type Claim struct{ Streams, Waiting, WaitingTokens int }
+
+// Pressure reads the route's state.
+func (p *Pacer) Pressure() (pressure Pressure) {
+	now := p.lock()
+	defer p.mu.Unlock()
+	consider := func(room float64, scarce resilience.Dimension, stated bool) {
+		if room = min(max(room, 0), 1); pressure.Room == nil || room < *pressure.Room {
+			pressure.Room, pressure.Scarce, pressure.Stated = &room, scarce, stated
+		}
+	}
+	slots := p.slotsLocked(now)
+	if stated := p.limits.ConcurrentStreams > 0 && slots == p.sharing.partOf(p.limits.ConcurrentStreams); stated || p.streams >= slots {
+		consider(1-float64(p.streams)/float64(slots), resilience.Concurrency, stated)
+	}
+	for m := range meterCount {
+		if b := &p.buckets[m]; b.limit > 0 {
+			consider(b.level/(b.limit*p.sharing.share), m.Dimension(), b.observed == 0)
+		}
+	}
+	if p.ramp.from.After(now) {
+		pressure.Scarce, pressure.Stated = p.rampedBy, false
+	} else if p.queue.length > 0 && p.streams < slots {
+		next, _ := p.queue.next(p.sizeLocked, nil)
+		if cost := next.waiting[0].cost; p.waitLocked(cost, amounts{}, now).Wait > 0 {
+			pressure.Scarce, pressure.Stated = p.waitLocked(cost, amounts{}, now).Dimension, false
+			for m := range meterCount {
+				if b := &p.buckets[m]; m.Dimension() == pressure.Scarce {
+					pressure.Stated = b.observed == 0 && b.waitFor(cost[m], 0, p.sharing.share) > 0
+				}
+			}
+		}
+	}
+	pressure.Claims = p.claimsLocked()
+	return pressure
+}
+
+func (p *Pacer) claimsLocked() map[int64]Claim {
+	if p.streams+p.queue.length == 0 {
+		return nil
+	}
+	claims := map[int64]Claim{}
+	for tenant, streams := range p.holding {
+		claims[tenant] = Claim{Streams: streams}
+	}
+	for _, l := range p.queue.active {
+		claim := claims[l.tenant]
+		claims[l.tenant] = Claim{claim.Streams, claim.Waiting + len(l.waiting), claim.WaitingTokens + int(l.backlog[Tokens])}
+	}
+	return claims
+}

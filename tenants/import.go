@@ -1,0 +1,219 @@
+package tenants
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/postgres"
+	"sluice/internal/sheet"
+	"sluice/openapi"
+	"sluice/tenants/audit"
+)
+
+// ImportOptions say how a file of tenants is taken.
+type ImportOptions struct {
+	DryRun bool
+	// Preview, if set, is a dry run's. The import fails with [ErrStale] unless it would do just what that did.
+	Preview string
+	// DecimalMark is 0 to go by the file's own numbers.
+	DecimalMark rune
+}
+
+var importLayout = sheet.Layout{Columns: append([]string{"slug", "name", "plan"}, limitNames...), Keys: []string{"slug", "name"}, MaxRows: MaxAtOnce}
+
+// Import creates and changes tenants from a spreadsheet's CSV file: all of its rows or none.
+// A file that cannot be read fails with a [*sheet.Error], and so does one with a bad row, except in a dry run.
+func (s *Store) Import(ctx context.Context, by audit.Actor, file []byte, options ImportOptions) (result openapi.TenantImport, err error) {
+	cells, err := sheet.Read(file, importLayout)
+	if err != nil {
+		return result, err
+	}
+	rows := readImportRows(cells, options.DecimalMark)
+	if !options.DryRun {
+		defer s.known.forgetAll()
+	}
+	err = audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+		revisions, err := planImport(ctx, tx, rows)
+		if err != nil {
+			return err
+		}
+		switch result = summarizeImport(rows); {
+		case options.Preview != "" && options.Preview != result.Preview:
+			return ErrStale
+		case options.DryRun:
+			return nil
+		case result.Invalid > 0:
+			return refuseImport(result)
+		}
+		result.Applied = true
+		return revise(ctx, tx, revisions)
+	})
+	return result, err
+}
+
+// planImport locks the rows' tenants, and works out what each row would do.
+func planImport(ctx context.Context, tx pgx.Tx, rows []*importRow) (revisions []revision, err error) {
+	slugs := make([]string, len(rows))
+	for i, row := range rows {
+		slugs[i] = row.Slug
+	}
+	current, err := lockBySlug(ctx, tx, slugs)
+	if err != nil {
+		return nil, err
+	}
+	plans, err := postgres.All(ctx, tx, pgx.RowToStructByPos[label], `SELECT slug, name FROM plans`)
+	if err != nil {
+		return nil, fmt.Errorf("read the plans: %w", err)
+	}
+	if err := checkDerivedSlugs(ctx, tx, rows, current); err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		if r := row.plan(current[row.Slug], plans); row.Action == openapi.ImportRowActionCreate || row.Action == openapi.ImportRowActionUpdate {
+			revisions = append(revisions, r)
+		}
+	}
+	return revisions, nil
+}
+
+type label struct{ Slug, Name string }
+
+func foldName(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), " ")) }
+
+// checkDerivedSlugs lets a name stand for a slug only where it can mean one tenant.
+func checkDerivedSlugs(ctx context.Context, tx pgx.Tx, rows []*importRow, current map[string]*Tenant) error {
+	if !slices.ContainsFunc(rows, func(row *importRow) bool { return row.derived }) {
+		return nil
+	}
+	all, err := postgres.All(ctx, tx, pgx.RowToStructByPos[label], `SELECT slug, name FROM tenants WHERE erased_at IS NULL ORDER BY slug`)
+	if err != nil {
+		return fmt.Errorf("read the tenants' names: %w", err)
+	}
+	namesakes := map[string][]string{}
+	for _, t := range all {
+		namesakes[foldName(t.Name)] = append(namesakes[foldName(t.Name)], t.Slug)
+	}
+	for _, row := range rows {
+		if !row.derived {
+			continue
+		}
+		others := slices.DeleteFunc(slices.Clone(namesakes[foldName(row.Name)]), func(slug string) bool { return slug == row.Slug })
+		if holder := current[row.Slug]; holder != nil && foldName(holder.Name) != foldName(row.Name) {
+			row.fail("slug", fmt.Sprintf("is blank, and the name gives %s, which is the slug of %q; fill it in", row.Slug, holder.Name))
+		} else if len(others) > 0 {
+			row.fail("slug", fmt.Sprintf("is blank, and the tenant %s already has this name; fill in its slug to change it, or a new one", others[0]))
+		}
+	}
+	return nil
+}
+
+// plan sets the row's action and changes. before is nil if its tenant does not exist.
+func (row *importRow) plan(before *Tenant, plans []label) revision {
+	after := Tenant{Tenant: openapi.Tenant{Slug: row.Slug, Name: row.Slug, OwnLimits: openapi.LimitSettings{}}}
+	if before != nil {
+		after, row.tenantID = *before, before.ID
+	}
+	after.Name = cmp.Or(row.Name, after.Name)
+	after.Plan, row.Name = row.choosePlan(after.Plan, plans), after.Name
+	after.TenantLimits, _ = changeSettings(after.TenantLimits, row.limits) // each was checked as it was read
+	if len(row.Errors) > 0 {
+		row.Action = openapi.ImportRowActionError
+		return revision{}
+	}
+
+	was := importValues(cmp.Or(before, &Tenant{}))
+	for i, value := range importValues(&after) {
+		if change := (openapi.ImportChange{Column: importLayout.Columns[i+1], After: value}); !bytes.Equal(value, was[i]) {
+			if before != nil {
+				change.Before = was[i]
+			}
+			row.Changes = append(row.Changes, change)
+		}
+	}
+	switch {
+	case before == nil:
+		row.Action = openapi.ImportRowActionCreate
+	case len(row.Changes) > 0:
+		row.Action = openapi.ImportRowActionUpdate
+	default:
+		row.Action = openapi.ImportRowActionUnchanged
+	}
+	return revision{before, after}
+}
+
+// importValues has a tenant's value for each column after the slug.
+func importValues(t *Tenant) (values []json.RawMessage) {
+	settings := []any{t.Name, t.Plan}
+	for _, name := range limitNames {
+		if setting, set := t.TenantLimits[name]; set {
+			settings = append(settings, setting)
+		} else {
+			settings = append(settings, json.RawMessage(inherit))
+		}
+	}
+	for _, setting := range settings {
+		value, _ := json.Marshal(setting) // which also takes out the spaces that Postgres puts in a list
+		values = append(values, value)
+	}
+	return values
+}
+
+// choosePlan takes a plan's slug or else its name, in any case.
+func (row *importRow) choosePlan(current *string, plans []label) *string {
+	cell := foldName(row.planCell)
+	if cell == "" {
+		return current
+	}
+	if slices.ContainsFunc(plans, func(p label) bool { return p.Slug == cell }) {
+		return &cell
+	}
+	switch named := slices.DeleteFunc(slices.Clone(plans), func(p label) bool { return foldName(p.Name) != cell }); {
+	case len(named) == 1:
+		return &named[0].Slug
+	case len(named) > 1:
+		row.fail("plan", fmt.Sprintf("%.60q is the name of several plans; give the slug", row.planCell))
+	case cell != "none" && cell != "inherit":
+		row.fail("plan", fmt.Sprintf("%.60q is not a plan; create it first, or write none", row.planCell))
+	}
+	return nil
+}
+
+func summarizeImport(rows []*importRow) openapi.TenantImport {
+	var result openapi.TenantImport
+	counts := map[openapi.ImportRowAction]*int{
+		openapi.ImportRowActionCreate: &result.Created, openapi.ImportRowActionUpdate: &result.Updated,
+		openapi.ImportRowActionUnchanged: &result.Unchanged, openapi.ImportRowActionError: &result.Invalid,
+	}
+	// The preview names what would be done, so an edit that the import would leave alone does not hold it up.
+	hash := sha256.New()
+	for _, row := range rows {
+		*counts[row.Action]++
+		result.Rows = append(result.Rows, row.ImportRow)
+		_ = json.NewEncoder(hash).Encode([]any{row.tenantID, row.Slug, row.Action, row.Changes}) // plain data
+	}
+	result.Preview = hex.EncodeToString(hash.Sum(nil)[:16])
+	return result
+}
+
+func refuseImport(result openapi.TenantImport) error {
+	const mostNamed = 10
+	var faults []string
+	for _, row := range result.Rows {
+		for _, fault := range row.Errors {
+			faults = append(faults, fmt.Sprintf("Row %d: %s.", row.Row, fault.Message))
+		}
+	}
+	if len(faults) > mostNamed {
+		faults = append(faults[:mostNamed], fmt.Sprintf("A dry run lists %d more.", len(faults)-mostNamed))
+	}
+	return sheet.Errorf("Nothing was imported. %s", strings.Join(faults, " "))
+}

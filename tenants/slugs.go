@@ -1,0 +1,21 @@
+package tenants
+
+import (
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+var (
+	accents   = regexp.MustCompile(`[\pM'’]`)
+	notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
+	unspelled = regexp.MustCompile(`[^\PLa-z]`)
+)
+
+// SlugFrom makes a slug of a name. It reports false if the name is too long, or has letters that a slug cannot spell.
+func SlugFrom(name string) (slug string, ok bool) {
+	plain := strings.ToLower(accents.ReplaceAllString(norm.NFKD.String(name), ""))
+	slug = strings.Trim(notInSlug.ReplaceAllString(plain, "-"), "-")
+	return slug, CheckSlug(slug) == nil && !unspelled.MatchString(plain)
+}
