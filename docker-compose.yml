@@ -38,6 +38,8 @@ services:
       SLUICE_ADMIN_TOKEN:
       SLUICE_DEMO:
       SLUICE_PUBLIC_URL:
+      SLUICE_SMTP_URL:
+      SLUICE_MAIL_FROM:
     healthcheck:
       test: [CMD, /sluice, ready]
       interval: 5s

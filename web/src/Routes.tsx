@@ -6,6 +6,15 @@ import { Panel } from "./ui/Panel";
 
 // The chat is what most visits are for, so it alone comes with the first script.
 const SetupPage = lazy(async () => ({ default: (await import("./setup/SetupPage")).SetupPage }));
+const SignInPage = lazy(async () => ({ default: (await import("./session/SignInPage")).SignInPage }));
+const InvitationPage = lazy(async () => ({ default: (await import("./session/InvitationPage")).InvitationPage }));
+const ForgotPasswordPage = lazy(async () => ({
+  default: (await import("./session/ForgotPasswordPage")).ForgotPasswordPage,
+}));
+const ResetPasswordPage = lazy(async () => ({
+  default: (await import("./session/ResetPasswordPage")).ResetPasswordPage,
+}));
+const AccountPage = lazy(async () => ({ default: (await import("./session/AccountPage")).AccountPage }));
 
 /** The server has to know each path too: see pagePaths in api/web.go. */
 export function Routes() {
@@ -14,6 +23,11 @@ export function Routes() {
       <Switch>
         <Route path={/^\/(?:c\/(?<id>[^/]+)\/?)?$/} component={Home} />
         <Route path="/setup" component={SetupPage} />
+        <Route path="/sign-in" component={SignInPage} />
+        <Route path="/invitation" component={InvitationPage} />
+        <Route path="/forgot-password" component={ForgotPasswordPage} />
+        <Route path="/reset-password" component={ResetPasswordPage} />
+        <Route path="/account" component={AccountPage} />
         <Route>
           <Panel title="There is no such page">
             <Link className="button primary" href="/">

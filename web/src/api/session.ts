@@ -1,25 +1,24 @@
 import { queryOptions } from "@tanstack/react-query";
-import { call } from "./http";
+import { api, dataOf } from "./client";
 import { Problem } from "./problem";
 import { queryClient } from "./queryClient";
+import type {
+  Acceptance,
+  AccountChanges,
+  Credentials,
+  PasswordChange,
+  PasswordReset,
+  ResetRequest,
+} from "./schema.gen";
 
-export interface Session {
-  email: string;
-  role: string;
-  tenant: { slug: string; name: string };
-}
+export type { Session } from "./schema.gen";
 
-interface Visitor {
-  session: Session | null;
-  needs_setup: boolean;
-}
-
-const getVisitor = () => call<Visitor>("GET", "/session");
+const getVisitor = () => dataOf(api.GET("/session"));
 
 export const sessionQuery = queryOptions({ queryKey: ["session"], queryFn: getVisitor });
 
-export async function signIn(credentials: { email: string; password: string }): Promise<void> {
-  await call("POST", "/session", credentials);
+export async function signIn(body: Credentials): Promise<void> {
+  await api.POST("/session", { body });
   const visitor = await getVisitor();
   if (!visitor.session) {
     const message = "The password is right, but the browser did not keep the session. Allow cookies for this site.";
@@ -30,15 +29,37 @@ export async function signIn(credentials: { email: string; password: string }): 
   queryClient.setQueryData(sessionQuery.queryKey, visitor);
 }
 
-export async function signOut(): Promise<void> {
-  await call("DELETE", "/session");
-  // A new page load leaves nothing of this person in memory.
+/** Follows a call that changes who is signed in with a new page load, which leaves nothing of the last person in memory. */
+async function startOverAfter(call: Promise<unknown>): Promise<void> {
+  await call;
   location.replace("/");
 }
+
+export const signOut = () => startOverAfter(api.DELETE("/session"));
+export const signOutEverywhere = () => startOverAfter(api.DELETE("/account/sessions"));
+export const acceptInvitation = (body: Acceptance) => startOverAfter(api.POST("/invitation/accept", { body }));
+export const resetPassword = (body: PasswordReset) => startOverAfter(api.POST("/password-reset/complete", { body }));
+
+export const requestPasswordReset = (body: ResetRequest) => api.POST("/password-reset/request", { body });
+export const changePassword = (body: PasswordChange) => api.PUT("/account/password", { body });
+
+export async function updateAccount(body: AccountChanges): Promise<void> {
+  await api.PATCH("/account", { body });
+  await queryClient.invalidateQueries({ queryKey: sessionQuery.queryKey });
+}
+
+export type LinkKind = "invitation" | "password-reset";
+
+export const linkQuery = (kind: LinkKind, token: string) =>
+  queryOptions({
+    queryKey: ["link", kind, token],
+    queryFn: () => dataOf(api.POST(`/${kind}/lookup`, { body: { token } })),
+    staleTime: Number.POSITIVE_INFINITY,
+  });
 
 /** Brings up the sign-in form if this error says that the session is over. */
 export function noticeEndedSession(error: unknown): void {
   if (error instanceof Problem && error.reason === "signed_out") {
-    queryClient.setQueryData(sessionQuery.queryKey, { session: null, needs_setup: false });
+    queryClient.setQueryData(sessionQuery.queryKey, (visitor) => visitor && { ...visitor, session: null });
   }
 }

@@ -1,17 +1,6 @@
-import { call } from "./http";
-
-export interface Setup {
-  token: string;
-  email: string;
-  password: string;
-  tenant_name: string;
-}
-
-export interface FirstRun {
-  tenant: { slug: string; name: string };
-  key: { secret: string };
-}
+import { api, dataOf } from "./client";
+import type { FirstRun, Setup } from "./schema.gen";
 
 export function setUp(setup: Setup): Promise<FirstRun> {
-  return call("POST", "/setup", setup);
+  return dataOf(api.POST("/setup", { body: setup }));
 }

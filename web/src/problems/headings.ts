@@ -30,7 +30,13 @@ const byReason: Record<string, string> = {
   wrong_password: "Could not sign in",
   sign_in_throttled: "Too many attempts",
   cookies_blocked: "Cookies are blocked",
+  sign_in_busy: "Sluice is busy",
+  single_sign_on_failed: "Single sign-on did not work",
+  person_suspended: "This account is suspended",
+  address_taken: "This address has an account",
   bad_setup_link: "This link no longer works",
+  bad_invitation: "This link no longer works",
+  bad_reset_link: "This link no longer works",
 
   draining: "Sluice is shutting down",
   database_unavailable: "Sluice’s database is unavailable",

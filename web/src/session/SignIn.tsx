@@ -1,26 +1,54 @@
-import { useMutation } from "@tanstack/react-query";
-import { signIn } from "../api/session";
+import "./session.css";
+import { useMutation, useQuery } from "@tanstack/react-query";
+import type { Problem } from "../api/problem";
+import { sessionQuery, signIn } from "../api/session";
 import { ProblemNotice } from "../problems/ProblemNotice";
 import { EmailField } from "../ui/EmailField";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { Panel } from "../ui/Panel";
 
-/** returningEmail is the address of someone whose session ended while they had the chat open. */
-export function SignIn({ returningEmail }: { returningEmail: string | undefined }) {
-  const attempt = useMutation({ mutationFn: signIn });
+interface SignInProps {
+  /** The address of someone whose session ended while they had the chat open. */
+  returningEmail?: string | undefined;
+  /** Why a single sign-on has just failed. */
+  failure?: Problem | undefined;
+  /** The path to open afterwards, if it is not this page's. */
+  returnTo?: string;
+}
+
+export function SignIn({ returningEmail, failure, returnTo }: SignInProps) {
+  const singleSignOn = useQuery({ ...sessionQuery, refetchOnMount: false }).data?.single_sign_on;
+  const attempt = useMutation({ mutationFn: signIn, onSuccess: () => returnTo && location.replace(returnTo) });
   return (
     <Panel title={returningEmail ? "Your session has ended" : "Sign in"}>
       {returningEmail && <p>Sign in again to carry on. Your conversation and draft are still here.</p>}
+      {failure && attempt.isIdle && <ProblemNotice error={failure} />}
+      {singleSignOn && (
+        <>
+          <a
+            className="button"
+            href={`${singleSignOn.url}?${new URLSearchParams({ return_to: returnTo ?? location.pathname + location.search })}`}
+            // Leaving this tab would lose the draft. It finds the new session when it is looked at again.
+            target={returningEmail && "_blank"}
+          >
+            {singleSignOn.label}
+          </a>
+          <p className="divider">or with a password</p>
+        </>
+      )}
       <Form
         action="Sign in"
         pending={attempt.isPending}
         onSubmit={(field) => attempt.mutate({ email: field("email"), password: field("password") })}
       >
-        <EmailField defaultValue={returningEmail} autoFocus={!returningEmail} />
+        <EmailField defaultValue={returningEmail} autoFocus={!returningEmail && !singleSignOn} />
         <Field label="Password" name="password" type="password" autoComplete="current-password" />
         {attempt.error && <ProblemNotice error={attempt.error} />}
       </Form>
+      <a className="aside-link" href="/forgot-password">
+        Forgot your password?
+      </a>
     </Panel>
   );
 }

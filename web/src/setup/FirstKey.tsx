@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { defaultModel, modelsQuery } from "../api/models";
-import type { FirstRun } from "../api/setup";
+import type { FirstRun } from "../api/schema.gen";
 import { ProblemNotice } from "../problems/ProblemNotice";
 import { RetryButton } from "../problems/RetryButton";
 import { Copyable } from "../ui/Copyable";

@@ -1,6 +1,7 @@
-import { asProblem } from "../api/problem";
-import type { Setup } from "../api/setup";
+import type { Setup } from "../api/schema.gen";
 import { ProblemNotice } from "../problems/ProblemNotice";
+import { blame } from "../session/blame";
+import { NewPasswordField } from "../session/NewPasswordField";
 import { EmailField } from "../ui/EmailField";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
@@ -15,15 +16,7 @@ interface SetupFormProps {
 }
 
 export function SetupForm({ pending, error, onSubmit }: SetupFormProps) {
-  const problem = error && asProblem(error);
-  const blamesField = problem?.param !== undefined && problem.param in labels;
-  const field = (name: keyof typeof labels) => ({
-    name,
-    label: labels[name],
-    // The server's message starts with the API's name for the field.
-    error: problem?.param === name ? problem.message.replace(name, labels[name]) : undefined,
-  });
-
+  const { field, unplaced } = blame(labels, error);
   return (
     <Panel title="Set up Sluice">
       <p>Create the operator and a first tenant.</p>
@@ -35,13 +28,13 @@ export function SetupForm({ pending, error, onSubmit }: SetupFormProps) {
         }
       >
         <EmailField {...field("email")} autoFocus />
-        <Field {...field("password")} type="password" autoComplete="new-password" hint="At least 10 characters." />
+        <NewPasswordField {...field("password")} />
         <Field
           {...field("tenant_name")}
           autoComplete="organization"
           hint="A team or customer with its own keys and limits."
         />
-        {problem && !blamesField && <ProblemNotice error={problem} />}
+        {unplaced && <ProblemNotice error={unplaced} />}
       </Form>
     </Panel>
   );

@@ -3,19 +3,19 @@ import { sessionQuery } from "../api/session";
 import { setUp } from "../api/setup";
 import { SessionPending } from "../session/SessionPending";
 import { SetupNeeded } from "../session/SetupNeeded";
+import { useLinkToken } from "../session/useLinkToken";
 import { Panel } from "../ui/Panel";
 import { FirstKey } from "./FirstKey";
 import { SetupForm } from "./SetupForm";
-import { useSetupToken } from "./useSetupToken";
 
 export function SetupPage() {
-  const token = useSetupToken();
+  const token = useLinkToken();
   const visitor = useQuery(sessionQuery);
   const setup = useMutation({ mutationFn: setUp });
 
   if (setup.data) return <FirstKey firstRun={setup.data} />;
   if (!visitor.data) return <SessionPending query={visitor} />;
-  if (!visitor.data.needs_setup && !setup.isPending) {
+  if (visitor.data.has_operator && !setup.isPending) {
     return (
       <Panel title="Sluice is already set up">
         <p>A set-up link works only once, and this server has its operator.</p>

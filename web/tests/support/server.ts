@@ -32,6 +32,11 @@ export class Server {
     this.sessionToken = /sluice_session=([^;]+)/.exec(headers.getSetCookie().join(";"))?.[1] ?? "";
   }
 
+  /** Calls the admin API. */
+  async admin<Result>(method: string, path: string, body?: object): Promise<Result> {
+    return (await this.#call(method, `/admin${path}`, body)).json();
+  }
+
   async setLimits(limits: Record<string, unknown>): Promise<void> {
     await this.#call("PATCH", "/admin/tenants/acme", { limits });
   }

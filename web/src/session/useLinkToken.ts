@@ -1,7 +1,7 @@
 import { useEffect, useState } from "react";
 
 /** Returns the link's token, which it moves out of the address bar. */
-export function useSetupToken(): string | undefined {
+export function useLinkToken(): string | undefined {
   const [token, setToken] = useState(takeToken);
   useEffect(() => {
     // Pasting a newer link into this tab changes only the fragment, and loads no page.

@@ -1,0 +1,36 @@
+import { useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { asProblem } from "../api/problem";
+import type { LinkOffer } from "../api/schema.gen";
+import { type LinkKind, linkQuery } from "../api/session";
+import { Panel } from "../ui/Panel";
+import { SessionPending } from "./SessionPending";
+import { useLinkToken } from "./useLinkToken";
+
+interface LinkGateProps {
+  kind: LinkKind;
+  children(offer: LinkOffer, token: string): ReactNode;
+}
+
+/** Shows a link's form only if the link works, so that nobody chooses a password in vain. */
+export function LinkGate({ kind, children }: LinkGateProps) {
+  const token = useLinkToken() ?? "";
+  const offer = useQuery({ ...linkQuery(kind, token), enabled: token !== "" });
+  const problem = offer.error && asProblem(offer.error);
+
+  if (offer.data) return children(offer.data, token);
+  if (token && problem?.source !== "request") return <SessionPending query={offer} />;
+  return (
+    <Panel title={problem ? "This link no longer works" : "This link is incomplete"}>
+      <p>{problem?.message ?? "Its last part is missing. Copy all of it into the address bar."}</p>
+      {kind === "password-reset" && (
+        <a className="button primary" href="/forgot-password">
+          Get a new link
+        </a>
+      )}
+      <a className="button" href="/">
+        Go to sign-in
+      </a>
+    </Panel>
+  );
+}

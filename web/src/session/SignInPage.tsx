@@ -1,0 +1,36 @@
+import { useQuery } from "@tanstack/react-query";
+import { Problem } from "../api/problem";
+import type { SignInFailure } from "../api/schema.gen";
+import { sessionQuery } from "../api/session";
+import { SessionPending } from "./SessionPending";
+import { SignIn } from "./SignIn";
+
+const failures: Record<SignInFailure, string> = {
+  not_offered: "This server does not offer single sign-on. Sign in with a password.",
+  expired: "That sign-in took too long, or began in another browser. Try again, and allow cookies for this site.",
+  denied: "Your identity provider did not let the sign-in go ahead.",
+  provider_unreachable: "Sluice cannot reach your identity provider. Try again in a moment.",
+  invalid_answer:
+    "Sluice could not accept your identity provider’s answer. Try again. If it keeps happening, give an operator this request id.",
+  no_group: "None of your groups gives you access to Sluice. Ask your administrator to add you to one.",
+  no_tenant: "Your group belongs to a tenant that does not exist yet. Ask an operator to create it.",
+  suspended: "Your account is suspended. An administrator can resume it.",
+  server_error: "Something went wrong in Sluice. Try again, or give an operator this request id.",
+};
+
+/** Where a single sign-on ends if it fails. Anyone can write a link to it, so nothing in its query is taken on trust. */
+export function SignInPage() {
+  const visitor = useQuery(sessionQuery);
+  if (!visitor.data) return <SessionPending query={visitor} />;
+  const query = new URLSearchParams(location.search);
+  return <SignIn failure={failureIn(query)} returnTo={localPath(query.get("return_to") ?? "")} />;
+}
+
+function failureIn(query: URLSearchParams): Problem | undefined {
+  const message = Object.entries(failures).find(([code]) => code === query.get("sign_in_failure"))?.[1];
+  if (!message) return undefined;
+  const requestId = /^req_[0-9a-f]{32}$/.exec(query.get("request_id") ?? "")?.[0];
+  return new Problem({ message, reason: "single_sign_on_failed", source: "gateway", request_id: requestId });
+}
+
+const localPath = (path: string) => (/^\/(?![/\\])[!-~]*$/.test(path) ? path : "/");
