@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/google/uuid"
-
 	"sluice/internal/field"
 	"sluice/internal/postgres"
 	"sluice/openapi"
@@ -15,7 +13,7 @@ import (
 
 // attempt is one try at a password, and whose place in the queue and whose guesses it takes.
 type attempt struct {
-	who             uuid.UUID
+	who             claimant
 	guesses         throttle
 	key             string
 	email, password string
@@ -49,11 +47,12 @@ func (s *Store) ChangePassword(ctx context.Context, from Browser, person *Person
 		return grant, ErrSingleSignOn
 	}
 	id := person.Caller.PersonID
-	hash, err := s.hashing.hashNew(id, change.Password)
+	who := claimant{person.Tenant.ID, id}
+	hash, err := s.hashing.hashNew(who, change.Password)
 	if err != nil {
 		return grant, err
 	}
-	checked, err := s.checkPassword(ctx, attempt{who: id, guesses: guessesByPerson, key: id.String(), email: person.Email, password: change.CurrentPassword})
+	checked, err := s.checkPassword(ctx, attempt{who: who, guesses: guessesByPerson, key: id.String(), email: person.Email, password: change.CurrentPassword})
 	if errors.Is(err, ErrWrongPassword) {
 		return grant, errWrongCurrentPassword
 	} else if err != nil {

@@ -26,13 +26,16 @@ type Browser struct {
 }
 
 // device is a browser that has signed in as a person before, as in OWASP's "device cookies". The zero value is a stranger's.
-type device struct{ ID, PersonID uuid.UUID }
+type device struct {
+	ID, PersonID uuid.UUID
+	TenantID     int64
+}
 
 func (s *Store) recognise(ctx context.Context, from Browser, email string) (device, error) {
 	if from.DeviceToken == "" {
 		return device{}, nil
 	}
-	const q = `SELECT d.id, d.person_id FROM known_devices d JOIN people p ON p.id = d.person_id
+	const q = `SELECT d.id, d.person_id, p.tenant_id FROM known_devices d JOIN people p ON p.id = d.person_id
 		WHERE ` + hasAddress + ` AND d.token_hash = $2 AND d.expires_at > now()`
 	return postgres.One(ctx, s.Pool, pgx.RowToStructByPos[device], nil, q, email, secret.Hash(from.DeviceToken))
 }

@@ -7,10 +7,12 @@ import (
 	"github.com/google/uuid"
 )
 
+// The places in the queue.
 const (
-	maxStrangers   = 16
-	maxKnown       = 64
-	maxKnownForOne = 2
+	maxStrangers = 16
+	maxKnown     = 64
+	maxPerTenant = 16
+	maxPerPerson = 2
 )
 
 // ErrBusy refuses work for which too many are waiting already.
@@ -22,45 +24,60 @@ var ErrBusy = errors.New("too many people are signing in")
 type hashQueue struct {
 	hasher, firstStranger sync.Mutex
 
-	mu      sync.Mutex
-	waiting map[uuid.UUID]int
-	known   int
+	mu sync.Mutex
+	// taken counts places by the keys of [claimant.shares].
+	taken map[any]int
+}
+
+func newHashQueue() *hashQueue { return &hashQueue{taken: map[any]int{}} }
+
+// claimant is who wants a place. id is a person's or an invitation's.
+type claimant struct {
+	tenantID int64
+	id       uuid.UUID
 }
 
 // stranger stands for everyone who has proved nothing yet.
-var stranger = uuid.Nil
+var stranger claimant
 
-func newHashQueue() *hashQueue { return &hashQueue{waiting: map[uuid.UUID]int{}} }
+// shares gives the most places that each group which the claimant is in may have.
+func (c claimant) shares() map[any]int {
+	if c == stranger {
+		return map[any]int{"strangers": maxStrangers}
+	}
+	return map[any]int{"known": maxKnown, c.tenantID: maxPerTenant, c.id: maxPerPerson}
+}
 
 // place is the right to hash, until it is left.
 type place struct {
 	queue *hashQueue
-	who   uuid.UUID
+	who   claimant
 }
 
 // join fails at once with [ErrBusy] if there is no place.
-func (q *hashQueue) join(who uuid.UUID) (place, error) {
+func (q *hashQueue) join(who claimant) (place, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if who == stranger && q.waiting[who] == maxStrangers || who != stranger && (q.waiting[who] == maxKnownForOne || q.known == maxKnown) {
-		return place{}, ErrBusy
+	shares := who.shares()
+	for group, most := range shares {
+		if q.taken[group] == most {
+			return place{}, ErrBusy
+		}
 	}
-	q.countLocked(who, 1)
+	for group := range shares {
+		q.taken[group]++
+	}
 	return place{q, who}, nil
 }
 
 func (p place) leave() {
-	p.queue.mu.Lock()
-	defer p.queue.mu.Unlock()
-	p.queue.countLocked(p.who, -1)
-}
-
-func (q *hashQueue) countLocked(who uuid.UUID, change int) {
-	if who != stranger {
-		q.known += change
-	}
-	if q.waiting[who] += change; q.waiting[who] == 0 {
-		delete(q.waiting, who)
+	q := p.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for group := range p.who.shares() {
+		if q.taken[group]--; q.taken[group] == 0 {
+			delete(q.taken, group)
+		}
 	}
 }
 

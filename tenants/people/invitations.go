@@ -127,7 +127,7 @@ func (s *Store) Accept(ctx context.Context, from Browser, form openapi.Acceptanc
 		return grant, err
 	}
 	person := account{Person: openapi.Person{ID: uuid.New(), Email: found.Email, Name: name, Role: found.Role}, TenantID: found.TenantID}
-	if person.PasswordHash, err = s.hashing.hashNew(found.ID, form.Password); err != nil {
+	if person.PasswordHash, err = s.hashing.hashNew(claimant{found.TenantID, found.ID}, form.Password); err != nil {
 		return grant, err
 	}
 	err = s.within(ctx, acting(person.ID, person.Email, from.RequestID), found.TenantID, func(tx *audit.Tx) error {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/google/uuid"
 	"golang.org/x/crypto/argon2"
 	"golang.org/x/text/unicode/norm"
 
@@ -26,7 +25,7 @@ const (
 )
 
 // hashNew checks a password that someone known has chosen, and hashes it.
-func (q *hashQueue) hashNew(who uuid.UUID, password string) (string, error) {
+func (q *hashQueue) hashNew(who claimant, password string) (string, error) {
 	if length := utf8.RuneCountInString(password); length < minPasswordLength || length > maxPasswordLength {
 		return "", field.Invalid("password", fmt.Sprintf("must be %d to %d characters", minPasswordLength, maxPasswordLength))
 	}

@@ -39,11 +39,11 @@ func (s *Store) SignIn(ctx context.Context, from Browser, email, password string
 	if err != nil {
 		return grant, err
 	}
-	guesses, key := guessesByAddress, email
-	if known.PersonID != stranger {
+	who, guesses, key := claimant{known.TenantID, known.PersonID}, guessesByAddress, email
+	if who != stranger {
 		guesses, key = guessesByDevice, known.ID.String()
 	}
-	person, err := s.checkPassword(ctx, attempt{who: known.PersonID, guesses: guesses, key: key, email: email, password: password})
+	person, err := s.checkPassword(ctx, attempt{who: who, guesses: guesses, key: key, email: email, password: password})
 	if err != nil {
 		return grant, err
 	}
