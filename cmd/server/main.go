@@ -22,6 +22,7 @@ import (
 
 type commandLine struct {
 	Serve    serveCommand    `cmd:"" default:"withargs" help:"Serve the API and the web app. This is the default."`
+	Demo     demoCommand     `cmd:"" help:"Run a scratch installation with made-up tenants and live traffic."`
 	Config   configCommand   `cmd:"" help:"Work with the policy file."`
 	Drill    drillCommand    `cmd:"" help:"Rehearse provider failures against the policy, with the simulator."`
 	Ready    readyCommand    `cmd:"" help:"Exit with 0 if the server on this machine is ready."`
@@ -31,6 +32,7 @@ type commandLine struct {
 	Tenants adminCommand[admin.Tenants] `cmd:"" help:"Manage tenants and their limits."`
 	Plans   adminCommand[admin.Plans]   `cmd:"" help:"Manage the plans that supply tenants' limits."`
 	Keys    adminCommand[admin.Keys]    `cmd:"" help:"Manage a tenant's keys."`
+	Routes  adminCommand[admin.Routes]  `cmd:"" help:"List, probe, drain and reopen routes."`
 	Usage   adminCommand[admin.Usage]   `cmd:"" help:"Report usage, and list requests."`
 }
 

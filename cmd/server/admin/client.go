@@ -29,6 +29,9 @@ type request struct {
 	body         any
 }
 
+// csvFile is a body that is sent as it is.
+type csvFile []byte
+
 func get(path string) request { return request{method: http.MethodGet, path: path} }
 
 func post(path string, body any) request {
@@ -148,7 +151,11 @@ func (s *Session) tokenFor(ctx context.Context, method, target string) (string, 
 
 func (s *Session) open(ctx context.Context, method, target, token string, body any) (*http.Response, error) {
 	var content bytes.Buffer
-	if body != nil {
+	contentType := jsonType
+	if file, isFile := body.(csvFile); isFile {
+		content.Write(file)
+		contentType = "text/csv"
+	} else if body != nil {
 		if err := json.NewEncoder(&content).Encode(body); err != nil {
 			return nil, err
 		}
@@ -158,7 +165,7 @@ func (s *Session) open(ctx context.Context, method, target, token string, body a
 		return nil, err
 	}
 	if body != nil {
-		call.Header.Set("Content-Type", jsonType)
+		call.Header.Set("Content-Type", contentType)
 	}
 	if token != "" {
 		call.Header.Set("Authorization", "Bearer "+token)

@@ -14,6 +14,7 @@ type Tenants struct {
 	Show          showTenant    `cmd:"" help:"Show a tenant, with each limit in force, its source and its use."`
 	Quota         showQuota     `cmd:"" help:"Show only the limits and their use, for a tenant or one of its keys or people."`
 	Create        createTenant  `cmd:"" help:"Create a tenant."`
+	Import        importTenants `cmd:"" help:"Create and change tenants from a CSV file, all rows or none."`
 	Update        updateTenant  `cmd:"" help:"Change a tenant's name, plan or limits."`
 	Suspend       suspendTenant `cmd:"" help:"Refuse a tenant's new requests."`
 	Resume        resumeTenant  `cmd:"" help:"End a suspension."`

@@ -1,0 +1,82 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"sluice/openapi"
+)
+
+// Routes is the routes command.
+type Routes struct {
+	List   listRoutes  `cmd:"" help:"List the routes, with their state over all nodes."`
+	Probe  probeRoute  `cmd:"" help:"Make one small call on a route. Exit with 1 if it fails."`
+	Drain  drainRoute  `cmd:"" help:"Take a route out of service on every node. Running streams finish."`
+	Reopen reopenRoute `cmd:"" help:"Put a drained route back in service."`
+}
+
+type routeArgument struct {
+	Route string `arg:"" help:"The route's name, such as openai/gpt-4o-mini."`
+}
+
+type listRoutes struct{}
+
+func (listRoutes) Run(ctx context.Context, s *Session) error {
+	return show(ctx, s, get("/routes"), func(p *page, list openapi.RouteList) {
+		t := newTable(words("ROUTE"), words("BREAKER"), figure("STREAMS"), figure("WAITING"), figure("HEADROOM"), figure("CALLS/MIN"), words("TROUBLES"))
+		for _, route := range list.Data {
+			headroom, troubles := blank, blank
+			if route.Headroom != nil {
+				headroom = fmt.Sprintf("%.0f%%", *route.Headroom*100)
+			}
+			if len(route.Troubles) > 0 {
+				troubles = strings.Trim(fmt.Sprint(route.Troubles), "[]")
+			}
+			t.add(route.Name, string(route.Breaker), fmt.Sprint(route.Streams), fmt.Sprint(route.Waiting), headroom, fmt.Sprint(route.Calls.Total), troubles)
+		}
+		t.print(p)
+	})
+}
+
+type probeRoute struct {
+	routeArgument `embed:""`
+}
+
+func (c probeRoute) Run(ctx context.Context, s *Session) error {
+	probe, text, err := fetch[openapi.Probe](ctx, s, post("/routes/probe", openapi.NamedRoute{Route: c.Route}))
+	if err == nil && s.JSON {
+		err = s.printJSON(text)
+	}
+	switch {
+	case err != nil:
+		return err
+	case probe.Failure != nil:
+		return fmt.Errorf("%s failed after %d ms: %s", inert(probe.Route), probe.DurationMS, inert(probe.Failure.Summary))
+	default:
+		return s.confirm(fmt.Sprintf("%s answered in %d ms.", probe.Route, probe.DurationMS))
+	}
+}
+
+type drainRoute struct {
+	routeArgument `embed:""`
+	Note          string `help:"Why, for other operators."`
+}
+
+func (c drainRoute) Run(ctx context.Context, s *Session) error {
+	return show(ctx, s, post("/routes/drain", openapi.NewDrain{Route: c.Route, Note: c.Note}), func(p *page, drain openapi.Drain) {
+		p.line("%s is drained, since %s, by %s.", drain.Route, moment(&drain.Since), drain.By)
+	})
+}
+
+type reopenRoute struct {
+	routeArgument `embed:""`
+}
+
+func (c reopenRoute) Run(ctx context.Context, s *Session) error {
+	if _, err := s.send(ctx, post("/routes/reopen", openapi.NamedRoute{Route: c.Route}), "", io.Discard); err != nil {
+		return err
+	}
+	return s.confirm(c.Route + " is open.")
+}

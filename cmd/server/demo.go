@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"sluice/cmd/server/demo"
+	"sluice/internal/localpg"
+	"sluice/tenants"
+)
+
+// demoCommand takes nothing from the environment but the address, so it cannot touch a real installation or provider.
+type demoCommand struct {
+	Listen   string `env:"SLUICE_LISTEN" default:"127.0.0.1:0" help:"Loopback address to listen on. Port 0 is any free one."`
+	Tenants  int    `default:"40" help:"How many tenants to make up."`
+	Incident string `default:"each" enum:"each,none,flood,rate-limit,stall,budget,balance" help:"each has them take turns, with calm between. One of ${enum}; a single one begins at once, and lasts."`
+}
+
+// Validate is called by kong.
+func (c *demoCommand) Validate() error {
+	if address, err := net.ResolveTCPAddr("tcp", c.Listen); err != nil || !address.IP.IsLoopback() {
+		return fmt.Errorf("the demo listens only on loopback, such as 127.0.0.1:8080, and SLUICE_LISTEN is %q", c.Listen)
+	}
+	if c.Tenants < demo.LeastTenants || c.Tenants > tenants.MaxAtOnce {
+		return fmt.Errorf("--tenants must be from %d to %d", demo.LeastTenants, tenants.MaxAtOnce)
+	}
+	return nil
+}
+
+func (c *demoCommand) Run(ctx context.Context, term terminal) error {
+	// Closing the terminal must clear up too.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer stop()
+	dir, err := os.MkdirTemp("", "sluice-demo-")
+	if err != nil {
+		return err
+	}
+	if err = c.runIn(ctx, term, dir); ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	return errors.Join(err, os.RemoveAll(dir))
+}
+
+func (c *demoCommand) runIn(ctx context.Context, term terminal, dir string) (err error) {
+	database, err := localpg.Start(ctx, localpg.Config{Dir: filepath.Join(dir, "data"), Log: term.log, Settings: map[string]string{"fsync": "off"}})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, database.Stop()) }()
+	providers, err := demo.StartProviders()
+	if err != nil {
+		return err
+	}
+	defer providers.Close()
+	settings := &serveCommand{policyFile: policyFile{Config: filepath.Join(dir, "sluice.yaml")}, Listen: c.Listen}
+	if err := os.WriteFile(settings.Config, providers.Policy(), 0o600); err != nil {
+		return err
+	}
+
+	env := map[string]string{"DATABASE_URL": database.URL(), "SLUICE_ADMIN_TOKEN": rand.Text()}
+	// The incidents would fill the terminal with warnings.
+	log := slog.New(errorsOnly{term.log.Handler()})
+	n, err := startNode(ctx, settings, terminal{env: func(name string) string { return env[name] }, out: term.out, log: log}, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, n.stop()) }()
+	world, err := demo.Populate(ctx, demo.Node{URL: n.people.PublicURL, Database: n.pool, Router: n.router, Tenants: n.tenants, People: n.people}, c.Tenants)
+	if err != nil {
+		return fmt.Errorf("fill the demo: %w", err)
+	}
+	n.background(func(ctx context.Context) { world.Live(ctx, providers, c.Incident, log) })
+
+	fmt.Fprintf(term.out, demoGreeting, c.Tenants, n.people.PublicURL, world.OperatorLink, world.TenantAdminLink, env["SLUICE_ADMIN_TOKEN"])
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-n.failed:
+		return err
+	}
+}
+
+const demoGreeting = `
+Sluice is serving a demo with %d tenants at %s
+All of it is made up, and is removed when you press Ctrl-C.
+
+Open a link and choose any password. The console is then at %[2]s/admin
+
+  Operator:      %[3]s
+  Tenant admin:  %[4]s
+
+Use a private window to be both at once. For the commands:
+
+  export SLUICE_URL=%[2]s SLUICE_ADMIN_TOKEN=%[5]s
+
+`
+
+type errorsOnly struct{ slog.Handler }
+
+func (errorsOnly) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelError }

@@ -1,0 +1,98 @@
+// Package demo makes up a service in use: providers, tenants, a month of history, live traffic and incidents.
+package demo
+
+import (
+	"crypto/rand"
+	_ "embed"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"sluice/providers/simulator"
+)
+
+//go:embed policy.yaml
+var policyTemplate string
+
+// offers lists each provider's models.
+var offers = map[string][]string{"aurora": {"swift", "sage"}, "aurora-eu": {"swift"}, "boreal": {"atlas", "ponder"}, "cirrus": {"breeze"}}
+
+// manner is how a model answers when it is well.
+type manner struct {
+	firstToken        time.Duration
+	requestsPerMinute int
+	reasoning         string
+}
+
+var manners = map[string]manner{
+	"swift":  {firstToken: 250 * time.Millisecond, requestsPerMinute: 1000},
+	"sage":   {firstToken: 550 * time.Millisecond, requestsPerMinute: 180},
+	"atlas":  {firstToken: 800 * time.Millisecond, requestsPerMinute: 300},
+	"ponder": {firstToken: 1500 * time.Millisecond, requestsPerMinute: 100, reasoning: "I cannot read the question, so I will say what I am."},
+	"breeze": {firstToken: 180 * time.Millisecond},
+}
+
+const answer = "This answer comes from a simulated provider, so it is the same whatever you ask. It still took the whole way through Sluice: " +
+	"it held one of your tenant's stream slots, waited its turn for a route, was priced and counted against your budgets, " +
+	"and now has a record in the request log. Open the console to see it there, beside everyone else's traffic."
+
+func healthy(model string) simulator.Model {
+	m := manners[model]
+	spec := simulator.Model{Loop: true, Limits: simulator.Limits{RequestsPerMinute: m.requestsPerMinute}}
+	for _, percent := range []time.Duration{100, 80, 130, 90, 170, 75, 110} {
+		spec.Script = append(spec.Script, simulator.Step{Text: answer, Reasoning: m.reasoning, Latency: m.firstToken * percent / 100, Interval: 60 * time.Millisecond})
+	}
+	return spec
+}
+
+// Providers are the simulators, and a webhook that accepts alerts, all on loopback.
+type Providers struct {
+	simulators map[string]*simulator.Server
+	webhook    *http.Server
+	serving    sync.WaitGroup
+	// values fill the policy's blanks.
+	values map[string]string
+}
+
+// StartProviders serves until Close.
+func StartProviders() (*Providers, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("start the demo's webhook: %w", err)
+	}
+	p := &Providers{
+		simulators: map[string]*simulator.Server{},
+		webhook:    &http.Server{Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), ReadHeaderTimeout: time.Second},
+		values:     map[string]string{"webhook": "http://" + listener.Addr().String(), "secret": rand.Text()},
+	}
+	p.serving.Go(func() { _ = p.webhook.Serve(listener) }) // it ends only by Close
+	for name, models := range offers {
+		sim, err := simulator.Start(nil, simulator.Options{})
+		if err != nil {
+			p.Close()
+			return nil, err
+		}
+		for _, model := range models {
+			sim.Set(model, healthy(model))
+		}
+		p.simulators[name], p.values[name] = sim, sim.URL
+	}
+	return p, nil
+}
+
+// Policy is a policy file that uses the providers.
+func (p *Providers) Policy() []byte {
+	return []byte(os.Expand(policyTemplate, func(name string) string { return p.values[name] }))
+}
+
+// Close drops every connection.
+func (p *Providers) Close() {
+	for _, sim := range p.simulators {
+		sim.Close()
+	}
+	p.webhook.Close()
+	p.serving.Wait()
+}
