@@ -14,6 +14,7 @@ import (
 	"sluice/chat"
 	"sluice/internal/postgres"
 	"sluice/openapi"
+	"sluice/providers/completions"
 	"sluice/streaming"
 	"sluice/tenants"
 	"sluice/tenants/ledger"
@@ -52,7 +53,7 @@ type Answer struct {
 	prompt  []openapi.Trimming // for each message of the prompt, what it means to drop all before it
 	unread  bool               // earlier messages were not even read
 	opening string             // of the prompt, for a title
-	chunks  chunkReader
+	text    completions.TextReader
 	calling string
 	waited  bool
 	outcome outcome
@@ -61,7 +62,7 @@ type Answer struct {
 func (s *Service) newAnswer(owner *tenants.Principal, id uuid.UUID) *Answer {
 	a := &Answer{service: s, owner: owner, id: id, checkpointed: streaming.Opening}
 	a.halted, a.halt = context.WithCancelCause(context.Background())
-	a.chunks.emit = a.feed.journal.AddText
+	a.text.Emit = a.addText
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.answers[id] = a
@@ -117,7 +118,7 @@ func (a *Answer) conclude(m *message, err error) {
 	o, hasOutput := &a.outcome, m.Content != "" || len(m.Reasoning) > len(a.message.Reasoning)
 	switch {
 	case err == nil:
-		m.Status, o.FinishReason = openapi.MessageStatusComplete, postgres.Text(a.chunks.finishReason)
+		m.Status, o.FinishReason = openapi.MessageStatusComplete, postgres.Text(a.text.FinishReason)
 	case errors.Is(err, cutAtLength):
 		m.Status, o.FinishReason = openapi.MessageStatusComplete, finishedAtLength
 	case errors.Is(err, stoppedByOwner):
@@ -147,11 +148,20 @@ func (m *message) close(journal *streaming.Journal) {
 // Write implements [chat.Sink].
 func (a *Answer) Write(frames []byte) (err error) {
 	a.feed.change(func(journal *streaming.Journal) {
-		if a.chunks.read(frames); journal.End() > maxAnswerBytes {
+		if a.text.Read(frames); journal.End() > maxAnswerBytes {
 			err = cutAtLength
 		}
 	})
 	return err
+}
+
+// addText is called with the feed locked.
+func (a *Answer) addText(text string, isReasoning bool) {
+	kind := deltaEvent
+	if isReasoning {
+		kind = reasoningEvent
+	}
+	a.feed.journal.AddText(kind, postgres.Text(text))
 }
 
 // Update implements [chat.Sink].

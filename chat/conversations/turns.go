@@ -107,8 +107,10 @@ func (a *Answer) store(ctx context.Context, tx pgx.Tx, c conversation, turn Turn
 	var batch pgx.Batch
 	var start message // what the answer begins with
 	var questionID uuid.UUID
+	var said string
 	if turn.Message != nil {
-		questionID, err = a.queueQuestion(ctx, tx, &batch, c, turn.Message)
+		said = postgres.Text(turn.Message.Content)
+		questionID, err = a.queueQuestion(ctx, tx, &batch, c, turn.Message, said)
 	} else {
 		questionID, start, err = queueRedo(ctx, tx, &batch, c, turn)
 	}
@@ -122,7 +124,10 @@ func (a *Answer) store(ctx context.Context, tx pgx.Tx, c conversation, turn Turn
 	if turn.IdempotencyKey != nil {
 		batch.Queue(`INSERT INTO idempotency_keys VALUES ($1, $2, $3, $4)`, ownerOf(a.owner), turn.IdempotencyKey, turn.fingerprint(), a.id)
 	}
-	batch.Queue(`UPDATE conversations c SET leaf_id = $2, model = $3, active_at = now() WHERE number = $1 RETURNING `+conversationColumns, c.number, a.id, c.Model).
+	const update = `
+		UPDATE conversations c SET leaf_id = $2, model = $3, active_at = now(), title = $4, signature = coalesce(signature | $5, $5)
+		WHERE number = $1 RETURNING ` + conversationColumns
+	batch.Queue(update, c.number, a.id, c.Model, cmp.Or(c.Title, shorten(said), "Image"), signatureOf(said)).
 		QueryRow(func(row pgx.Row) error { return row.Scan(a.conversation.columns()...) })
 	batch.Queue(`SELECT `+messageColumns+` FROM messages m WHERE id IN ($1, $2) ORDER BY depth`, questionID, a.id).Query(func(rows pgx.Rows) error {
 		both, err := pgx.CollectRows(rows, scanMessage)
@@ -134,8 +139,7 @@ func (a *Answer) store(ctx context.Context, tx pgx.Tx, c conversation, turn Turn
 	return tx.SendBatch(ctx, &batch).Close()
 }
 
-func (a *Answer) queueQuestion(ctx context.Context, tx pgx.Tx, batch *pgx.Batch, c conversation, spec *openapi.NewMessage) (id uuid.UUID, err error) {
-	content := postgres.Text(spec.Content)
+func (a *Answer) queueQuestion(ctx context.Context, tx pgx.Tx, batch *pgx.Batch, c conversation, spec *openapi.NewMessage, content string) (id uuid.UUID, err error) {
 	if !hasText(content) && len(spec.AttachmentIds) == 0 {
 		return id, field.Invalid("content", "must not be empty")
 	}
@@ -148,13 +152,14 @@ func (a *Answer) queueQuestion(ctx context.Context, tx pgx.Tx, batch *pgx.Batch,
 		return id, err
 	}
 	id = uuid.Must(uuid.NewV7())
+	const insert = `INSERT INTO messages (conversation, id, status, content, attachments, parent_id, depth) `
+	if parentID == nil {
+		batch.Queue(insert+`VALUES ($1, $2, 'complete', $3, $4, NULL, 0)`, c.number, id, content, attachments)
+		return id, nil
+	}
 	// A tab that is behind may follow an answer that has been replaced, which so becomes a version again.
-	batch.Queue(`
-		WITH restored AS (UPDATE messages SET replaced = false WHERE id = $3 AND replaced)
-		INSERT INTO messages (conversation, id, parent_id, depth, status, content, attachments)
-		VALUES ($1, $2, $3, coalesce((SELECT depth + 1 FROM messages WHERE id = $3), 0), 'complete', $4, $5)`, c.number, id, parentID, content, attachments)
-	batch.Queue(`UPDATE conversations SET title = coalesce(nullif(title, ''), $2), signature = coalesce(signature | $3, $3) WHERE number = $1`,
-		c.number, cmp.Or(shorten(content), "Image"), signatureOf(content))
+	batch.Queue(`WITH restored AS (UPDATE messages SET replaced = false WHERE id = $5 AND replaced) `+
+		insert+`SELECT $1, $2, 'complete', $3, $4, id, depth + 1 FROM messages WHERE id = $5`, c.number, id, content, attachments, parentID)
 	return id, nil
 }
 
