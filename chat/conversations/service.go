@@ -84,7 +84,7 @@ func (s *Service) repeat(what string, interval time.Duration, news <-chan struct
 		for s.life.Err() == nil {
 			ctx, cancel := context.WithTimeout(s.life, postgres.Patience)
 			if err := work(ctx); err != nil && ctx.Err() == nil && !postgres.IsAway(err) {
-				s.Log.Error("cannot "+what, "error", err) //nolint:sloglint // what is one of four constants
+				s.Log.Error("cannot "+what, "error", err)
 			}
 			cancel()
 			select {

@@ -44,12 +44,12 @@ func (s *Service) writeTitle(ctx context.Context, a *Answer, ended message) {
 func (s *Service) askForTitle(ctx context.Context, a *Answer, ended message) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, titlePatience, titleTooSlow)
 	defer cancel()
-	request := openai.ChatCompletionRequest{Model: ended.ServedModel, MaxTokens: titleTokens, Messages: []openai.ChatCompletionMessage{
+	request := openai.ChatCompletionRequest{Model: ended.ServedModel, MaxCompletionTokens: titleTokens, Messages: []openai.ChatCompletionMessage{
 		{Role: openai.ChatMessageRoleSystem, Content: providers.TitlePrompt},
 		{Role: openai.ChatMessageRoleUser, Content: "User: " + a.opening + "\n\nAssistant: " + cut(ended.Content, titleSourceLength)},
 	}}
 	if model := s.model(a.owner, ended.ServedModel); ended.Reasoning != "" || model != nil && model.Reasoning {
-		request.MaxTokens = reasonedTitleTokens
+		request.MaxCompletionTokens = reasonedTitleTokens
 	}
 	raw, _ := json.Marshal(request) // plain data
 	body, err := completions.Parse(raw)

@@ -139,8 +139,8 @@ func (w *Watch) Next(buffer []byte) (frames []byte, last bool) {
 	f := w.feed
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	frames, w.opening = append(buffer[:0], w.opening...), nil
-	if frames, w.position = f.journal.AppendEvents(frames, w.position); len(frames) == 0 && f.lastEvent != 0 {
+	frames, w.position = f.journal.AppendEvents(append(buffer[:0], w.opening...), w.position)
+	if w.opening = nil; len(frames) == 0 && f.lastEvent != 0 {
 		return f.ending, true
 	}
 	return frames, false

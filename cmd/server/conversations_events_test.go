@@ -94,7 +94,10 @@ func TestAQuietAnswerHasHeartbeatsAlsoInHTTP10(t *testing.T) {
 	w := th.begin("Hi")
 	conn := acme.dial()
 	fmt.Fprintf(conn, "GET /api/v1%s/messages/%s/events HTTP/1.0\r\nAuthorization: Bearer %s\r\n\r\n", th.path, w.answerID(), acme.secret)
-	for w.beats < 3 && w.next() {
+	for w.beats < 3 {
+		if !w.next() {
+			t.Fatal("the stream ended with no heartbeats")
+		}
 	}
 	release()
 	wantEqual(t, "events", w.finish().story(), "started delta done")

@@ -60,11 +60,12 @@ func TestNobodyButItsOwnerReachesAConversation(t *testing.T) {
 		for _, operation := range operations {
 			path := strings.NewReplacer("/conversations/{id}", th.path, "/attachments/{id}", "/attachments/"+image, "{message_id}", running.answerID()).Replace(operation.Path)
 			paths, body := []string{path}, "{}"
-			if path == operation.Path {
+			switch {
+			case path == operation.Path:
 				continue
-			} else if strings.HasSuffix(path, "/messages") {
+			case strings.HasSuffix(path, "/messages"):
 				body = saying("Hi")
-			} else if strings.Contains(path, "/messages/") {
+			case strings.Contains(path, "/messages/"):
 				paths = append(paths, strings.Replace(path, th.id, own.id, 1))
 			}
 			for _, path := range paths {
@@ -106,7 +107,7 @@ func TestTheListHasPinnedConversationsFirstAndThenTheMostRecentlyActive(t *testi
 	t.Parallel()
 	me := start(t, setup{}).tenant("").owner()
 	threads := map[string]thread{}
-	for _, title := range strings.Fields("a b c d e f") {
+	for title := range strings.FieldsSeq("a b c d e f") {
 		threads[title] = me.untitled("m", `"title":`+quote(title))
 	}
 	threads["b"].change(`"pinned":true`)
