@@ -25,8 +25,8 @@ const (
 	reasoningEvent = "reasoning"
 
 	finishedAtLength = "length"
-	// maxAnswerBytes is far beyond any model's answer, and bounds the memory of a provider that never ends.
-	maxAnswerBytes = 8 << 20
+	// maxAnswerBytes is beyond any model's answer, and bounds the memory of a provider that never ends.
+	maxAnswerBytes = 4 << 20
 
 	stoppedByOwner ledger.Cancellation = "stopped"
 	cutAtLength    ledger.Cancellation = "answer_too_long"

@@ -70,7 +70,7 @@ func TestAnAnswerGoesOnWithNoWatcherAndWithOneWhoStopsReading(t *testing.T) {
 	s := start(t, setup{settings: func(c *serveCommand) { c.WriteTimeout = time.Hour }})
 	th := s.tenant("").owner().thread("m")
 	step, release := held()
-	step.Text = strings.Repeat(strings.Repeat("x", 64<<10)+" ", 140) // more than sockets hold, and than an answer may be
+	step.Text = strings.Repeat(strings.Repeat("answers,", 8<<10)+" ", 70) // more than sockets hold, and than an answer may be
 	s.script("m", step)
 	left := th.begin("Hi")
 	stalled := th.follow(left.answerID(), 0)
@@ -79,9 +79,9 @@ func TestAnAnswerGoesOnWithNoWatcherAndWithOneWhoStopsReading(t *testing.T) {
 	release()
 
 	eventually(t, "the answer to end", func() bool { return th.read().get("running_answer_id").Str == "" })
-	message := th.message(left.answerID())
-	want(t, message, "status", "complete", "finish_reason", "length", "can_continue", true)
-	wantEqual(t, "what the slow watcher gets is whole", stalled.finish().text("delta") == message.get("content").Str, true)
+	message := response{body: stalled.finish().ending().get("message").Raw}
+	want(t, message, "[status,finish_reason,can_continue]", `["complete","length",true]`)
+	wantEqual(t, "what the slow watcher gets is whole", stalled.text("delta") == message.get("content").Str, true)
 }
 
 func TestAQuietAnswerHasHeartbeatsAlsoInHTTP10(t *testing.T) {
