@@ -128,3 +128,14 @@ test("on a phone wide blocks scroll by keyboard, and everything is accessible", 
   await stage.show("a|b\n-|-\n\n```\nshort\n```\n$$x$$");
   await expect(scrollers).toHaveCount(0);
 });
+
+test("of 500 answers, only those near the view are laid out", async ({ page, stage }) => {
+  await page.evaluate(() => window.stage.render(Array(500).fill("# Title\n\nSome **text**.\n\n- one\n- two")));
+  const laidOut = () =>
+    stage.main
+      .locator("h3")
+      .evaluateAll((all) => all.filter((title) => title.checkVisibility({ contentVisibilityAuto: true })).length);
+  await expect.poll(laidOut).toBeGreaterThan(0);
+  expect(await laidOut()).toBeLessThan(50);
+  await expect(stage.main.getByRole("heading")).toHaveCount(500);
+});

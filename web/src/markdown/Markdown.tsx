@@ -1,9 +1,9 @@
 import "./markdown.css";
 import { Component, memo, type ReactNode, useState } from "react";
-import { Block } from "./Block";
 import { ReferencesContext } from "./Inline";
 import { PlainText } from "./PlainText";
 import { Reader } from "./reader";
+import { Sections } from "./Sections";
 
 interface Props {
   /** Each change is rendered at once, so change it at most once a frame. */
@@ -28,10 +28,7 @@ function Blocks({ text, streaming }: Props) {
   const { blocks, references } = reader.read(text, streaming);
   return (
     <ReferencesContext value={references}>
-      {blocks.map((node, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: blocks are only ever added at the end
-        <Block key={index} node={node} dir="auto" />
-      ))}
+      <Sections blocks={blocks} streaming={streaming} />
     </ReferencesContext>
   );
 }
