@@ -16,7 +16,7 @@ const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 
 	"connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
 // pagePaths are those of the routes in web/src/Routes.tsx.
-var pagePaths = []string{"/", "/c/:id", "/setup", "/sign-in", "/invitation", "/forgot-password", "/reset-password", "/account"}
+var pagePaths = []string{"/", "/c/:id", "/setup", "/sign-in", "/invitation", "/forgot-password", "/reset-password", "/account", "/admin", "/admin/*"}
 
 // routeWeb serves each of the web app's files from memory, and its one page at each path that it draws.
 func (s *Server) routeWeb() error {

@@ -15,6 +15,7 @@ const ResetPasswordPage = lazy(async () => ({
   default: (await import("./session/ResetPasswordPage")).ResetPasswordPage,
 }));
 const AccountPage = lazy(async () => ({ default: (await import("./session/AccountPage")).AccountPage }));
+const Console = lazy(async () => ({ default: (await import("./admin/Console")).Console }));
 
 /** The server has to know each path too: see pagePaths in api/web.go. */
 export function Routes() {
@@ -28,6 +29,7 @@ export function Routes() {
         <Route path="/forgot-password" component={ForgotPasswordPage} />
         <Route path="/reset-password" component={ResetPasswordPage} />
         <Route path="/account" component={AccountPage} />
+        <Route path="/admin/*?" component={Console} />
         <Route>
           <Panel title="There is no such page">
             <Link className="button primary" href="/">

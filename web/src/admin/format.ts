@@ -1,0 +1,59 @@
+export const formatCount = (count: number) => count.toLocaleString("en");
+
+export const plural = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** One answer can cost a small fraction of a cent, which must not read as nothing. */
+export function formatUsd(amount: number): string {
+  const digits = amount > 0 && amount < 0.01 ? { maximumSignificantDigits: 2 } : {};
+  return amount.toLocaleString("en", { style: "currency", currency: "USD", ...digits });
+}
+
+/** For a limit or a price, which must not be rounded. */
+export const formatExactUsd = (amount: number) =>
+  amount.toLocaleString("en", { style: "currency", currency: "USD", maximumFractionDigits: 9 });
+
+/** 9,999, then 12.3K and 4.5M. */
+export const formatCompact = (count: number) =>
+  count < 10_000 ? formatCount(count) : count.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
+
+/** Something never reads as 0%, nor less than all as 100%. */
+export function formatPercent(fraction: number): string {
+  if (fraction > 0 && fraction < 0.01) return "<1%";
+  return `${formatCount(fraction < 1 ? Math.min(99, Math.round(fraction * 100)) : Math.round(fraction * 100))}%`;
+}
+
+export function formatDuration(ms: number): string {
+  const figure = (value: number) => value.toLocaleString("en", { maximumFractionDigits: value < 10 ? 1 : 0 });
+  if (ms < 1000) return `${figure(ms)} ms`;
+  if (ms < 120_000) return `${figure(ms / 1000)} s`;
+  if (ms < 7_200_000) return `${figure(ms / 60_000)} min`;
+  return ms < 172_800_000 ? `${figure(ms / 3_600_000)} h` : `${figure(ms / 86_400_000)} days`;
+}
+
+type Moment = string | number | Date;
+
+/** In the device's zone, which it names. */
+export const formatDateTime = (moment: Moment) =>
+  new Date(moment).toLocaleString(undefined, {
+    year: "numeric",
+    month: "short",
+    day: "numeric",
+    hour: "numeric",
+    minute: "2-digit",
+    second: "2-digit",
+    timeZoneName: "short",
+  });
+
+export const formatDate = (moment: Moment) => new Date(moment).toLocaleDateString(undefined, { dateStyle: "medium" });
+
+const relative = new Intl.RelativeTimeFormat("en");
+
+/** "in 59 minutes" or "3 days ago", and the date beyond six weeks. */
+export function formatRelative(moment: Moment, now = Date.now()): string {
+  const minutes = (new Date(moment).getTime() - now) / 60_000;
+  const distance = Math.abs(minutes);
+  if (distance < 1) return minutes > 0.1 ? "in under a minute" : "just now";
+  if (distance < 90) return relative.format(Math.round(minutes), "minute");
+  if (distance < 36 * 60) return relative.format(Math.round(minutes / 60), "hour");
+  return distance < 42 * 1440 ? relative.format(Math.round(minutes / 1440), "day") : formatDate(moment);
+}

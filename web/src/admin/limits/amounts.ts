@@ -1,0 +1,48 @@
+import type { Unit } from "./catalogue";
+
+export type Reading = { value: number; error?: never } | { value?: never; error: string };
+
+const powers: Record<string, number> = { k: 3, thousand: 3, m: 6, million: 6, b: 9, bn: 9, billion: 9 };
+const LARGEST = 1e15;
+
+/** Reads a number as people type it: 1,500,000 or 1.500.000, 12,50, $20, 2.5M. It never guesses what 1,500 dollars is. */
+export function readAmount(typed: string, unit: Unit): Reading {
+  const text = typed.normalize("NFKC").trim().toLowerCase();
+  if (text === "") return { error: "Enter a number." };
+  if (/^[-−]/.test(text)) return { error: "A limit cannot be negative." };
+  const bare = unit === "usd" ? text.replace(/^(us\$|usd|\$)\s*|\s*(usd|\$)$/, "") : text;
+  const [, digits = "", suffix = ""] =
+    /^([\d.,'’_ ]*\d) ?([a-z]*)$/.exec(unit === "seconds" ? bare.replace(/ ?s$/, "") : bare) ?? [];
+  // To someone who types a time, "m" is minutes.
+  const power = suffix === "" ? 0 : unit === "seconds" || !Object.hasOwn(powers, suffix) ? undefined : powers[suffix];
+  const [first, second] = power === undefined ? [] : meanings(digits).map((plain) => Number(`${plain}e${power}`));
+  if (first === undefined) return { error: `Enter a number, such as ${examples[unit]}.` };
+
+  // Where only a whole number will do, 1,500 is not one and a half. But 1.000 may be one, written by a machine.
+  const onlyGrouping = unit === "count" && power === 0 && !/\.000$/.test(digits);
+  if (second !== undefined && !onlyGrouping)
+    return { error: `This could mean ${first} or ${second}. Write one of those.` };
+  if (first > LARGEST) return { error: "That is too large. Choose Unlimited instead." };
+  if (unit === "count" && !Number.isInteger(first)) return { error: "Enter a whole number." };
+  return { value: unit === "seconds" ? Math.ceil(Number((first * 1000).toFixed(6))) : first };
+}
+
+const examples: Record<Unit, string> = { count: "600 or 2.5M", usd: "50 or 12.50", seconds: "10 or 0.5" };
+
+/** What the digits can mean, in plain decimals: with their marks grouping thousands, and with the last as the decimal mark. */
+function meanings(digits: string): string[] {
+  const isWhole = (part: string) => /^\d+$|^[1-9]\d{0,2}([.,'’_ ])\d{3}(\1\d{3})*$/.test(part);
+  const unmarked = (part: string) => part.replace(/\D/g, "");
+  const [, whole = "", mark = "", fraction] = /^(.*)([.,])(\d+)$/.exec(digits) ?? [];
+  const isDecimal = fraction !== undefined && !whole.includes(mark) && (whole === "" || isWhole(whole));
+  return [...(isWhole(digits) ? [unmarked(digits)] : []), ...(isDecimal ? [`${unmarked(whole)}.${fraction}`] : [])];
+}
+
+/** Writes a value so that readAmount gives it back. */
+export function writeAmount(value: number, unit: Unit): string {
+  const plain = (unit === "seconds" ? value / 1000 : value).toLocaleString("en", {
+    useGrouping: unit === "count",
+    maximumFractionDigits: 9,
+  });
+  return /\.\d{3}$/.test(plain) ? `${plain}0` : plain;
+}

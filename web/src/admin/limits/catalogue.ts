@@ -1,0 +1,75 @@
+import type { LimitChanges, LimitSource, Limits } from "../../api/schema.gen";
+import { formatCount, formatExactUsd } from "../format";
+
+export type LimitName = keyof Limits;
+
+/** `null` is unlimited, and 0 or an empty list blocks. */
+export type LimitValue = Limits[LimitName];
+
+/** What one layer says of a limit: a value, or "inherit". */
+export type Setting = LimitChanges[string];
+
+/** A time is kept in milliseconds, and typed in seconds. */
+export type Unit = "count" | "usd" | "seconds";
+
+export const limitGroups = ["Throughput", "Budgets", "Each request", "Queueing", "Access"] as const;
+
+interface Limit {
+  label: string;
+  group: (typeof limitGroups)[number];
+  unit: Unit | "models" | "regions";
+  /** Its own words for `null` and 0, where "Unlimited" and "Blocked" would mislead. An empty one is not offered. */
+  unlimited?: string;
+  blocked?: string;
+}
+
+export const limits: Record<LimitName, Limit> = {
+  concurrent_streams: { label: "Concurrent streams", group: "Throughput", unit: "count" },
+  requests_per_minute: { label: "Requests per minute", group: "Throughput", unit: "count" },
+  tokens_per_minute: { label: "Tokens per minute", group: "Throughput", unit: "count" },
+  daily_usd: { label: "Daily spend", group: "Budgets", unit: "usd" },
+  monthly_usd: { label: "Monthly spend", group: "Budgets", unit: "usd" },
+  daily_tokens: { label: "Daily tokens", group: "Budgets", unit: "count" },
+  monthly_tokens: { label: "Monthly tokens", group: "Budgets", unit: "count" },
+  max_prompt_tokens: { label: "Prompt tokens", group: "Each request", unit: "count" },
+  max_output_tokens: { label: "Output tokens", group: "Each request", unit: "count" },
+  max_queue_wait_ms: { label: "Wait in line", group: "Queueing", unit: "seconds", blocked: "No waiting" },
+  weight: { label: "Weight on a busy route", group: "Queueing", unit: "count", unlimited: "1", blocked: "" },
+  allowed_models: { label: "Models", group: "Access", unit: "models", unlimited: "All" },
+  allowed_regions: { label: "Regions", group: "Access", unit: "regions", unlimited: "All" },
+};
+
+export const limitNames = Object.keys(limits) as LimitName[];
+
+export const isLimit = (name: string): name is LimitName => Object.hasOwn(limits, name);
+
+export const labelOf = (name: string) => (isLimit(name) ? limits[name].label : name);
+
+export const sourceLabels: Record<LimitSource, string> = {
+  default: "Default",
+  plan: "Plan",
+  tenant: "Tenant",
+  override: "Override",
+  own_limits: "Own limit",
+  key: "Key",
+  person: "Person",
+};
+
+export const isBlocked = (value: Setting) => value === 0 || (Array.isArray(value) && value.length === 0);
+
+export function describeLimit(name: LimitName, value: Setting): string {
+  const { unit, unlimited = "Unlimited", blocked } = limits[name];
+  if (value === "inherit") return "Inherited";
+  if (value === null) return unlimited;
+  if (isBlocked(value)) return blocked || "Blocked";
+  if (Array.isArray(value)) return value.join(", ");
+  if (unit === "seconds") return `${formatCount(value / 1000)} s`;
+  return unit === "usd" ? formatExactUsd(value) : formatCount(value);
+}
+
+/** "Daily spend: $5.00" for each limit that is set, in the form's order. */
+export const describeSettings = (settings: LimitChanges) =>
+  limitNames.flatMap((name) => {
+    const value = settings[name];
+    return value === undefined ? [] : `${limits[name].label}: ${describeLimit(name, value)}`;
+  });

@@ -1,0 +1,109 @@
+import { useQuery } from "@tanstack/react-query";
+import { type KeyboardEvent, useEffect, useId, useRef, useState } from "react";
+import { useLocation } from "wouter";
+import type { TenantUse } from "../../api/schema.gen";
+import { Icon } from "../../ui/Icon";
+import { isComposing } from "../../ui/ime";
+import { tenantPath, tenantUseQuery } from "../queries";
+import { matches } from "../ui/search";
+
+const MOST_SHOWN = 8;
+
+function destinations(text: string, tenants: TenantUse[]) {
+  // An id is often pasted with the log line around it.
+  const id = /req_[0-9a-f]{32}/.exec(text)?.[0];
+  if (id) return [{ href: `/admin/requests/${id}`, label: "Open request", detail: id }];
+  return tenants
+    .filter(({ slug, name }) => matches(text, slug, name))
+    .toSorted((a, b) => Number(b.slug === text) - Number(a.slug === text))
+    .slice(0, MOST_SHOWN)
+    .map(({ slug, name }) => ({ href: tenantPath(slug), label: name, detail: slug }));
+}
+
+export function JumpBox() {
+  const id = useId();
+  const input = useRef<HTMLInputElement>(null);
+  const [, navigate] = useLocation();
+  const [text, setText] = useState("");
+  const [active, setActive] = useState(0);
+  const open = text.trim() !== "";
+  const tenants = useQuery({ ...tenantUseQuery, enabled: open });
+  const found = open ? destinations(text.trim(), tenants.data ?? []) : [];
+
+  useEffect(() => {
+    const focusOnSlash = (event: globalThis.KeyboardEvent) => {
+      if (event.key !== "/" || (event.target as Element).closest("input, textarea, select, dialog")) return;
+      event.preventDefault();
+      input.current?.focus();
+    };
+    addEventListener("keydown", focusOnSlash);
+    return () => removeEventListener("keydown", focusOnSlash);
+  }, []);
+
+  function go(href: string) {
+    setText("");
+    input.current?.blur();
+    navigate(href);
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (isComposing(event)) return;
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step && found.length > 0) {
+      event.preventDefault();
+      setActive((active + step + found.length) % found.length);
+    }
+    if (event.key === "Enter" && found[active]) go(found[active].href);
+    if (event.key === "Escape") setText("");
+  }
+
+  return (
+    <search className="jump">
+      <Icon name="search" />
+      <input
+        ref={input}
+        role="combobox"
+        aria-label="Jump to a tenant or a request id"
+        placeholder="Jump to a tenant or a request id"
+        aria-expanded={found.length > 0}
+        aria-controls={id}
+        aria-activedescendant={found[active] && `${id}-${active}`}
+        autoComplete="off"
+        spellCheck={false}
+        value={text}
+        onChange={({ target }) => {
+          setText(target.value);
+          setActive(0);
+        }}
+        onKeyDown={onKeyDown}
+      />
+      <kbd>/</kbd>
+      <div className="popup menu" hidden={!open}>
+        <div id={id} role="listbox" aria-label="Destinations" hidden={found.length === 0}>
+          {found.map(({ href, label, detail }, index) => (
+            <div
+              key={href}
+              id={`${id}-${index}`}
+              role="option"
+              tabIndex={-1}
+              className="menu-item"
+              aria-selected={index === active}
+              data-highlighted={index === active || undefined}
+              onPointerMove={() => setActive(index)}
+              onMouseDown={() => go(href)}
+            >
+              <span>{label}</span>
+              <code>{detail}</code>
+            </div>
+          ))}
+        </div>
+        {found.length === 0 && (
+          <p className="menu-label" role="status">
+            {tenants.error?.message ??
+              (tenants.data ? "No tenant matches. A request id starts with req_." : "Looking…")}
+          </p>
+        )}
+      </div>
+    </search>
+  );
+}

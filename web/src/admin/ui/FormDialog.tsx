@@ -1,0 +1,46 @@
+import type { ReactNode } from "react";
+import { ProblemNotice } from "../../problems/ProblemNotice";
+import { Dialog } from "../../ui/Dialog";
+import { isComposing } from "../../ui/ime";
+
+interface FormDialogProps {
+  title: string;
+  action: string;
+  wide?: boolean;
+  danger?: boolean;
+  pending: boolean;
+  error: Error | null;
+  onSubmit(field: (name: string) => string): void;
+  onClose(): void;
+  children: ReactNode;
+}
+
+export function FormDialog(props: FormDialogProps) {
+  const { title, action, wide, danger, pending, error, onSubmit, onClose, children } = props;
+  return (
+    <Dialog title={title} wide={wide} onClose={onClose}>
+      <form
+        className="form"
+        onKeyDown={(event) => event.key === "Enter" && isComposing(event) && event.preventDefault()}
+        onSubmit={(event) => {
+          event.preventDefault();
+          const values = new FormData(event.currentTarget);
+          if (!pending) onSubmit((name) => String(values.get(name) ?? "").trim());
+        }}
+      >
+        {children}
+        <div className="form-footer">
+          {error && <ProblemNotice error={error} />}
+          <div className="dialog-actions">
+            <button type="button" className="button" onClick={onClose}>
+              Cancel
+            </button>
+            <button type="submit" className={danger ? "button danger" : "button primary"} aria-disabled={pending}>
+              {action}
+            </button>
+          </div>
+        </div>
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,92 @@
+import { type ReactNode, useEffect, useId, useRef } from "react";
+import { Link, useLocation } from "wouter";
+import { usePageTitle } from "../../ui/usePageTitle";
+
+interface Destination {
+  label: string;
+  href: string;
+}
+
+interface PageProps {
+  title: string;
+  /** The pages above this one. */
+  crumbs?: Destination[];
+  badges?: ReactNode;
+  description?: ReactNode;
+  actions?: ReactNode;
+  children: ReactNode;
+}
+
+export function Page({ title, crumbs = [], badges, description, actions, children }: PageProps) {
+  const heading = useRef<HTMLHeadingElement>(null);
+  usePageTitle(title);
+  useEffect(() => {
+    // No page load marks the change of screen, so the scroll and the focus have to.
+    scrollTo(0, 0);
+    if (!document.activeElement?.closest("main, search")) heading.current?.focus({ preventScroll: true });
+  }, []);
+
+  return (
+    <div className="page">
+      <div className="page-header">
+        <div className="page-heading">
+          {crumbs.length > 0 && (
+            <nav className="crumbs" aria-label="Breadcrumbs">
+              {crumbs.map(({ label, href }) => (
+                <Link key={href} href={href}>
+                  {label}
+                </Link>
+              ))}
+            </nav>
+          )}
+          <div className="cluster">
+            <h1 ref={heading} tabIndex={-1}>
+              {title}
+            </h1>
+            {badges}
+          </div>
+          {description && <p className="hint">{description}</p>}
+        </div>
+        {actions && <div className="cluster">{actions}</div>}
+      </div>
+      {children}
+    </div>
+  );
+}
+
+interface SectionProps {
+  title: string;
+  description?: ReactNode;
+  actions?: ReactNode;
+  children?: ReactNode;
+}
+
+export function Section({ title, description, actions, children }: SectionProps) {
+  const id = useId();
+  return (
+    <section className="page-section" aria-labelledby={id}>
+      <div className="page-header">
+        <div className="page-heading">
+          <h2 id={id}>{title}</h2>
+          {description && <p className="hint">{description}</p>}
+        </div>
+        {actions && <div className="cluster">{actions}</div>}
+      </div>
+      {children}
+    </section>
+  );
+}
+
+/** Each tab has an address of its own. */
+export function Tabs({ label, tabs }: { label: string; tabs: Destination[] }) {
+  const [here] = useLocation();
+  return (
+    <nav className="tabs" aria-label={label}>
+      {tabs.map(({ label, href }) => (
+        <Link key={href} href={href} aria-current={href === here ? "page" : undefined}>
+          {label}
+        </Link>
+      ))}
+    </nav>
+  );
+}

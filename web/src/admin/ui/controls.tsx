@@ -1,0 +1,75 @@
+import { type ComponentProps, useId } from "react";
+import { Icon } from "../../ui/Icon";
+
+interface SelectProps extends Omit<ComponentProps<"select">, "onChange"> {
+  label: string;
+  options: readonly { value: string; label: string }[];
+  onChange?(value: string): void;
+}
+
+/** A filter in a toolbar. Its label is for screen readers, so its options have to speak for themselves. */
+export function Select({ label, options, onChange, ...attributes }: SelectProps) {
+  return (
+    <select className="control" aria-label={label} onChange={({ target }) => onChange?.(target.value)} {...attributes}>
+      {options.map((option) => (
+        <option key={option.value} value={option.value}>
+          {option.label}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function SelectField({ hint, ...select }: SelectProps & { hint?: string }) {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{select.label}</label>
+      <Select id={id} aria-label={undefined} aria-describedby={hint && `${id}-hint`} {...select} />
+      {hint && (
+        <p id={`${id}-hint`} className="hint">
+          {hint}
+        </p>
+      )}
+    </div>
+  );
+}
+
+export function SearchBox({ label, value, onChange }: { label: string; value: string; onChange(text: string): void }) {
+  return (
+    <div className="search-box">
+      <Icon name="search" />
+      <input
+        type="search"
+        className="control"
+        aria-label={label}
+        placeholder={label}
+        spellCheck={false}
+        value={value}
+        onChange={({ target }) => onChange(target.value)}
+      />
+    </div>
+  );
+}
+
+interface SegmentsProps<Value> {
+  label: string;
+  value: Value;
+  options: readonly { value: Value; label: string }[];
+  onChange(value: Value): void;
+}
+
+/** A choice of a few, all in sight. */
+export function Segments<Value extends string>({ label, value, options, onChange }: SegmentsProps<Value>) {
+  const name = useId();
+  return (
+    <div className="segments" role="radiogroup" aria-label={label}>
+      {options.map((option) => (
+        <label key={option.value}>
+          <input type="radio" name={name} checked={option.value === value} onChange={() => onChange(option.value)} />
+          {option.label}
+        </label>
+      ))}
+    </div>
+  );
+}

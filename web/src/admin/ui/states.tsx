@@ -1,0 +1,50 @@
+import type { ReactNode } from "react";
+import { ProblemNotice } from "../../problems/ProblemNotice";
+
+export function Loading() {
+  return (
+    <div className="skeleton" role="status">
+      <span className="visually-hidden">Loading…</span>
+      <i />
+      <i />
+      <i />
+      <i />
+    </div>
+  );
+}
+
+export function Empty({ title, action, children }: { title: string; action?: ReactNode; children?: ReactNode }) {
+  return (
+    <div className="empty">
+      <strong>{title}</strong>
+      {children && <p className="hint">{children}</p>}
+      {action}
+    </div>
+  );
+}
+
+/** Reading again is always safe, so it offers Retry whatever the error. */
+export function Failed({ error, onRetry }: { error: unknown; onRetry(): unknown }) {
+  return (
+    <ProblemNotice error={error}>
+      <button type="button" className="button small" onClick={() => onRetry()}>
+        Retry
+      </button>
+    </ProblemNotice>
+  );
+}
+
+interface LoadedProps<Data> {
+  query: { data: Data | undefined; error: Error | null; refetch(): unknown };
+  children(data: Data): ReactNode;
+}
+
+/** Draws a query. If a refresh fails, what was loaded stays, with any form in it, under the error. */
+export function Loaded<Data>({ query: { data, error, refetch }, children }: LoadedProps<Data>) {
+  return (
+    <>
+      {error && <Failed error={error} onRetry={refetch} />}
+      {data === undefined ? !error && <Loading /> : children(data)}
+    </>
+  );
+}
