@@ -50,6 +50,8 @@ func explainConversation(err error) *problem {
 			fmt.Sprintf("The file must be a PNG, JPEG, WebP or GIF image of at most %d pixels a side.", conversations.MaxImageSide))
 	case errors.Is(err, conversations.ErrStorageFull):
 		return conflict("image_storage_full", fmt.Sprintf("Your images take up the %d MiB allowed. Delete conversations that have some.", conversations.MaxOwnerBytes>>20))
+	case errors.Is(err, conversations.ErrTextFull):
+		return conflict("text_storage_full", fmt.Sprintf("Your conversations take up the %d MiB allowed. Delete some.", conversations.MaxOwnerText>>20))
 	case errors.Is(err, conversations.ErrNodeLost):
 		return serverError(fiber.StatusServiceUnavailable, sourceGateway, "node_lost", "The server that was writing this answer stopped.").retryAfter(0)
 	}

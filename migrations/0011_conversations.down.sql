@@ -1,1 +1,2 @@
-DROP TABLE attachments, checkpoints, running_answers, idempotency_keys, messages, conversations;
+DROP TABLE attachments, checkpoints, running_answers, idempotency_keys, messages, stored_text, conversations;
+DROP FUNCTION count_stored_text;

@@ -13,6 +13,8 @@ CREATE TABLE conversations (
     title_due     timestamptz, -- a model is writing one, and has until then
     model         text NOT NULL,
     system_prompt text NOT NULL,
+    message_bytes bigint NOT NULL DEFAULT 0,
+    bytes         bigint NOT NULL GENERATED ALWAYS AS (4096 + octet_length(system_prompt) + message_bytes) STORED,
     signature     bit varying, -- a Bloom filter of its messages' text, for search
     UNIQUE (owner, id),
     CHECK (num_nonnulls(person_id, key_id) = 1)
@@ -21,6 +23,30 @@ ALTER TABLE conversations ALTER signature SET STORAGE PLAIN;
 CREATE INDEX ON conversations (owner, pinned, active_at, id);
 CREATE INDEX ON conversations (person_id) WHERE person_id IS NOT NULL;
 CREATE INDEX ON conversations (key_id) WHERE key_id IS NOT NULL;
+
+-- What each owner's conversations take up. Storing one costs nothing, so no budget bounds it.
+CREATE TABLE stored_text (
+    owner uuid PRIMARY KEY,
+    bytes bigint NOT NULL
+) WITH (fillfactor = 50);
+
+CREATE FUNCTION count_stored_text() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    growth bigint := coalesce(NEW.bytes, 0) - coalesce(OLD.bytes, 0);
+    whose  uuid := coalesce(NEW.owner, OLD.owner);
+BEGIN
+    IF growth <> 0 THEN
+        INSERT INTO stored_text AS s VALUES (whose, growth) ON CONFLICT (owner) DO UPDATE SET bytes = s.bytes + growth;
+    END IF;
+    IF TG_OP = 'DELETE' THEN
+        DELETE FROM stored_text WHERE owner = whose AND bytes = 0;
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- It waits for the commit, so that the owner's row is locked last and for no round trip.
+CREATE CONSTRAINT TRIGGER count_text AFTER INSERT OR DELETE OR UPDATE OF system_prompt, message_bytes ON conversations
+    INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION count_stored_text();
 
 -- Messages form a tree, with the user's at even depths and answers at odd ones. An answer's id is its request's.
 -- The JSON is not jsonb, which refuses some strings.

@@ -3,6 +3,7 @@ package conversations
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"unicode/utf8"
 
@@ -17,13 +18,24 @@ import (
 	"sluice/tenants"
 )
 
-const maxSystemPrompt = 32_000
+const (
+	maxSystemPrompt = 32_000
+	// MaxOwnerText is what an owner's conversations may take up. Answers that are running can take them a little past it.
+	MaxOwnerText = 1 << 30
+	// turnBytes is what a turn takes up besides its text.
+	turnBytes = 2 << 10
+)
+
+// ErrTextFull refuses a new conversation or turn until the owner has deleted some.
+var ErrTextFull = errors.New("the owner has no room for more text")
 
 // conversation is a row, with what the API does not show.
 type conversation struct {
 	openapi.Conversation
 	number int64
 	leafID *uuid.UUID
+	// ownerFull is known only while the conversation is locked.
+	ownerFull bool
 }
 
 const conversationColumns = `c.number, c.leaf_id, c.id, c.title, NOT c.title_final AND coalesce(c.title_due > now(), false), c.model, c.system_prompt,
@@ -58,10 +70,12 @@ func (s *Service) Create(ctx context.Context, owner *tenants.Principal, spec ope
 	}
 	const q = `
 		INSERT INTO conversations AS c (person_id, key_id, id, title, title_final, model, system_prompt)
-		VALUES ($1, $2, $3, coalesce($4, ''), $4 IS NOT NULL, $5, $6)
+		SELECT $1, $2, $3, coalesce($4, ''), $4 IS NOT NULL, $5, $6
+		WHERE NOT EXISTS (SELECT FROM stored_text WHERE owner = $7 AND bytes >= $8) OR EXISTS (SELECT FROM conversations WHERE owner = $7 AND id = $3)
 		ON CONFLICT (owner, id) DO UPDATE SET pinned = c.pinned RETURNING ` + conversationColumns
-	c, err := postgres.One(ctx, s.Database, scanConversation, ErrNoConversation, q,
-		orNull(owner.Caller.PersonID), orNull(owner.Caller.KeyID), cmp.Or(spec.ID, new(uuid.New())), spec.Title, spec.Model, postgres.Text(spec.SystemPrompt))
+	c, err := postgres.One(ctx, s.Database, scanConversation, ErrTextFull, q,
+		orNull(owner.Caller.PersonID), orNull(owner.Caller.KeyID), cmp.Or(spec.ID, new(uuid.New())), spec.Title, spec.Model, postgres.Text(spec.SystemPrompt),
+		ownerOf(owner), MaxOwnerText)
 	return c.Conversation, err
 }
 
@@ -75,6 +89,9 @@ func (s *Service) Update(ctx context.Context, owner *tenants.Principal, id uuid.
 	}
 	var c conversation
 	err = s.withLocked(ctx, owner, id, func(ctx context.Context, tx pgx.Tx, locked conversation) (err error) {
+		if locked.ownerFull && changes.SystemPrompt != nil && len(*changes.SystemPrompt) > len(locked.SystemPrompt) {
+			return ErrTextFull
+		}
 		if changes.ViewMessageID != nil {
 			if locked.leafID, err = newestLeaf(ctx, tx, locked.number, *changes.ViewMessageID); err != nil {
 				return err
@@ -113,12 +130,16 @@ func (s *Service) withLocked(ctx context.Context, owner *tenants.Principal, id u
 				found, err = pgx.CollectRows(rows, scanConversation)
 				return err
 			})
+			var full bool
+			batch.Queue(`SELECT EXISTS (SELECT FROM stored_text WHERE owner = $1 AND bytes >= $2)`, ownerOf(owner), MaxOwnerText).
+				QueryRow(func(row pgx.Row) error { return row.Scan(&full) })
 			if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 				return err
 			}
 			if len(found) == 0 {
 				return ErrNoConversation
 			}
+			found[0].ownerFull = full
 			return change(ctx, tx, found[0])
 		})
 	})

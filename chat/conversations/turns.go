@@ -99,6 +99,9 @@ func (a *Answer) store(ctx context.Context, tx pgx.Tx, c conversation, turn Turn
 	if c.RunningAnswerID != nil {
 		return ErrAnswerRunning
 	}
+	if c.ownerFull {
+		return ErrTextFull
+	}
 	if err := a.service.check(a.owner, openapi.ConversationChanges{Model: turn.Model}); err != nil {
 		return err
 	}
@@ -125,9 +128,10 @@ func (a *Answer) store(ctx context.Context, tx pgx.Tx, c conversation, turn Turn
 		batch.Queue(`INSERT INTO idempotency_keys VALUES ($1, $2, $3, $4)`, ownerOf(a.owner), turn.IdempotencyKey, turn.fingerprint(), a.id)
 	}
 	const update = `
-		UPDATE conversations c SET leaf_id = $2, model = $3, active_at = now(), title = $4, signature = coalesce(signature | $5, $5)
+		UPDATE conversations c SET leaf_id = $2, model = $3, active_at = now(), title = $4, signature = coalesce(signature | $5, $5),
+			message_bytes = message_bytes + $6
 		WHERE number = $1 RETURNING ` + conversationColumns
-	batch.Queue(update, c.number, a.id, c.Model, cmp.Or(c.Title, shorten(said), "Image"), signatureOf(said)).
+	batch.Queue(update, c.number, a.id, c.Model, cmp.Or(c.Title, shorten(said), "Image"), signatureOf(said), turnBytes+len(said)).
 		QueryRow(func(row pgx.Row) error { return row.Scan(a.conversation.columns()...) })
 	batch.Queue(`SELECT `+messageColumns+` FROM messages m WHERE id IN ($1, $2) ORDER BY depth`, questionID, a.id).Query(func(rows pgx.Rows) error {
 		both, err := pgx.CollectRows(rows, scanMessage)

@@ -38,8 +38,10 @@ const (
 	foreign   = byForeignAdmin | byForeignMember | byForeignKey
 )
 
-var whoNames = []string{"a stranger", "the admin token", "an operator", "a read-only operator", "the tenant's admin", "its member", "its key",
-	"a foreign admin", "a foreign member", "a foreign key"}
+var whoNames = []string{
+	"a stranger", "the admin token", "an operator", "a read-only operator", "the tenant's admin", "its member", "its key",
+	"a foreign admin", "a foreign member", "a foreign key",
+}
 
 // accessRule says who may call a route. It is written apart from x-roles, so that each checks the other.
 type accessRule struct {
