@@ -63,7 +63,7 @@ func (l *Ledger) Admit(ctx context.Context, admission *Admission) (*Ticket, erro
 	l.enqueue(func() {
 		tenantLine := l.lines[admission.TenantID]
 		if tenantLine == nil {
-			tenantLine = newLine(now)
+			tenantLine = newLine()
 			l.lines[admission.TenantID] = tenantLine
 		}
 		tenantLine.join(w, now)

@@ -27,7 +27,8 @@
 // between them. A queue that waits for its caller's own limit is held: it stands aside, and nobody waits behind it.
 // Only the front of a blocked line or held queue goes to Postgres: when one of its holder's requests ends, on any
 // node, when a rate limit is due to let it in, and four times a second besides. About twice a second the first of
-// every queue goes too, to learn whether it has been barred. Between nodes, each meter has a turn, which
+// every queue goes too, to learn whether it has been barred. A group takes only the most overdue of a tenant's
+// queues, so a crowd of callers does not make it long. Between nodes, each meter has a turn, which
 // belongs to the node whose request has waited longest.
 //
 // # Cancelling
@@ -40,5 +41,5 @@
 // Nodes heartbeat by Postgres's clock. One that has itself been connected for long enough writes off a
 // silent node and settles its open rows as interrupted. If that node was only paused, it finds out at
 // its next heartbeat or commit, ends the requests it held, and carries on under a new identity.
-// A node that stops halfway through a round trip can leave Postgres holding its locks, so heartbeats end such commits.
+// A node that stops halfway through a round trip can leave Postgres holding its locks, so heartbeats end such transactions.
 package ledger

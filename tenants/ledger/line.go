@@ -49,24 +49,33 @@ func (w *waiter) whyLeft() string {
 // queue is one key's or person's waiters, in order of arrival.
 type queue struct {
 	gate
-	waiters []*waiter
+	waiters   []*waiter
+	offeredAt time.Time // or when it formed
+	called    bool      // it has a place in the group being gathered, wherever it stands
 }
 
 // held reports whether the queue waits for its caller's own limits. It then stands aside from the tenant's gate.
 func (q *queue) held() bool { return q.blocked != nil }
 
+// callAt is when the queue's first should go to Postgres, even though it is not the line's front.
+func (q *queue) callAt() time.Time {
+	if q.held() {
+		return q.dueAt()
+	}
+	return q.offeredAt.Add(rollCallEvery)
+}
+
 // line is one tenant's waiters on this node. Its queues take turns, so a key that floods the line waits behind itself.
 type line struct {
 	gate
-	queues     []*queue // none is empty, and the first has the next turn
-	byHolder   map[uuid.UUID]*queue
-	length     int
-	bytes      int
-	rollCalled time.Time
+	queues   []*queue // none is empty, and the first has the next turn
+	byHolder map[uuid.UUID]*queue
+	length   int
+	bytes    int
 }
 
-func newLine(now time.Time) *line {
-	return &line{gate: gate{offer: maxOffer}, byHolder: map[uuid.UUID]*queue{}, rollCalled: now}
+func newLine() *line {
+	return &line{gate: gate{offer: maxOffer}, byHolder: map[uuid.UUID]*queue{}}
 }
 
 // join adds w, unless it would be behind a blocked gate and could not get through in time.
@@ -74,7 +83,7 @@ func (l *line) join(w *waiter, now time.Time) {
 	holder := w.admission.Caller.holder()
 	q := l.byHolder[holder]
 	if q == nil {
-		q = &queue{}
+		q = &queue{offeredAt: now}
 	}
 	if l.blocked != nil && l.unheld() == 0 {
 		l.open()
@@ -191,27 +200,38 @@ func (l *line) nextDue() time.Time {
 // front marks the next waiters as offered and appends them to offered. The front of the tenant's
 // gate goes whenever a held queue does, so that the queue cannot overtake it.
 func (l *line) front(offered []*waiter, now time.Time) []*waiter {
-	room, rollCall := l.offer, now.Sub(l.rollCalled) >= rollCallEvery
+	l.callQueues(now)
+	room := l.offer
 	l.walk(func(w *waiter, depth int) bool {
-		if q := w.queue; q.held() {
-			w.offered = depth < q.offer && !q.dueAt().After(now)
+		q := w.queue
+		if q.held() {
+			w.offered = q.called && depth < q.offer
 		} else {
-			w.offered = room > 0 || rollCall && depth == 0
+			w.offered = room > 0 || q.called && depth == 0
 			room--
 		}
 		if w.offered {
-			offered = append(offered, w)
+			offered, q.offeredAt, q.nudged = append(offered, w), now, false
 		}
 		return w.offered
 	})
 	l.nudged = false
-	for _, q := range l.queues {
-		q.nudged = false
-	}
-	if rollCall {
-		l.rollCalled = now
-	}
 	return offered
+}
+
+// callQueues picks the queues that are most overdue. They are bounded, since every tenant waits for the commit.
+func (l *line) callQueues(now time.Time) {
+	var due []*queue
+	for _, q := range l.queues {
+		if q.called = false; !q.callAt().After(now) {
+			due = append(due, q)
+		}
+	}
+	slices.SortStableFunc(due, func(a, b *queue) int { return a.callAt().Compare(b.callAt()) })
+	for i, room := 0, maxOffer; i < len(due) && room > 0; i++ {
+		due[i].called = true
+		room -= max(min(due[i].offer, len(due[i].waiters)), 1)
+	}
 }
 
 // hear sets the gates by the verdicts on those who were offered, once all but the ones who must wait have left.

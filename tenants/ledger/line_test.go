@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"testing"
 	"time"
@@ -172,7 +173,7 @@ func (p paperLine) mustWait() {
 
 func TestAHeldKeyDoesNotCountTowardsTheWaitOfOthers(t *testing.T) {
 	now := time.Now()
-	p := paperLine{newLine(now), now}
+	p := paperLine{newLine(), now}
 	for range 20 {
 		p.arrive(keyA, time.Minute)
 	}
@@ -193,7 +194,7 @@ func TestAHeldKeyDoesNotCountTowardsTheWaitOfOthers(t *testing.T) {
 
 func TestAHeldKeyCannotFillTheLine(t *testing.T) {
 	now := time.Now()
-	p := paperLine{newLine(now), now}
+	p := paperLine{newLine(), now}
 	p.arrive(keyA, time.Hour)
 	p.arrive(keyB, time.Hour)
 	p.mustWait()
@@ -208,4 +209,32 @@ func TestAHeldKeyCannotFillTheLine(t *testing.T) {
 		t.Errorf("the line has %d of the held key and %d of the other", a, b)
 	}
 	must(t, p.arrive(person, time.Hour).err)
+}
+
+func TestACrowdOfCallersGoesToPostgresInSmallGroupsAndNoneIsLeftOut(t *testing.T) {
+	for _, heldByOwnLimits := range []bool{false, true} {
+		const crowd = 10 * maxOffer
+		p := paperLine{newLine(), time.Now()}
+		for range crowd {
+			p.arrive(Caller{KeyID: uuid.New()}, time.Hour)
+		}
+		asked := map[*waiter]int{}
+		for range 40 {
+			p.now = p.now.Add(time.Second)
+			offered := p.front(nil, p.now)
+			if len(offered) > 2*maxOffer {
+				t.Fatalf("a group has %d of one tenant's requests", len(offered))
+			}
+			verdicts := make([]verdict, len(offered))
+			for i, w := range offered {
+				asked[w]++
+				w.offered, verdicts[i] = false, verdict{Kind: string(Busy), Reason: "concurrent_streams", OfCaller: heldByOwnLimits}
+			}
+			p.hear(offered, verdicts, p.now)
+		}
+		maps.DeleteFunc(asked, func(_ *waiter, times int) bool { return times < 2 })
+		if len(asked) != crowd {
+			t.Errorf("held by their own limits: %t; only %d of %d were asked about again", heldByOwnLimits, len(asked), crowd)
+		}
+	}
 }
