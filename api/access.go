@@ -51,7 +51,7 @@ func tenantOf(c *fiber.Ctx) *tenants.Tenant { return &accessOf(c).tenant }
 
 // actorOf is the caller as the audit log names it.
 func actorOf(c *fiber.Ctx) audit.Actor {
-	actor := audit.Actor{Kind: openapi.ActorKindAdminToken, Name: "SLUICE_ADMIN_TOKEN", RequestID: requestID(c).String()}
+	actor := audit.Actor{Kind: openapi.ActorKindAdminToken, Name: "SLUICE_ADMIN_TOKEN", IsOperator: accessOf(c).seesService(), RequestID: requestID(c).String()}
 	if person := accessOf(c).person; person != nil {
 		actor.Kind, actor.ID, actor.Name = openapi.ActorKindPerson, &person.Caller.PersonID, person.Email
 	}

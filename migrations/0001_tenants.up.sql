@@ -59,6 +59,7 @@ CREATE TABLE audit_log (
     actor_kind  text NOT NULL,
     actor_id    uuid,
     actor_name  text NOT NULL,
+    by_operator boolean NOT NULL DEFAULT false, -- as they were then
     request_id  text,
     tenant_id   bigint,
     action      text NOT NULL,

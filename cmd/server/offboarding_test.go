@@ -142,3 +142,17 @@ func TestAnErasureThatWasInterruptedIsFinishedByAnotherNode(t *testing.T) {
 
 	eventually(t, "the erasure to be finished", func() bool { return rival.tablesWithRowsOfOthers() == "audit_log" })
 }
+
+func TestErasingATenantKeepsTheNameOfAnOperatorWhoHasLeft(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	acme, home := s.tenant(""), s.tenant("")
+	leaver := home.person(openapi.RoleOperator)
+	home.person(openapi.RoleOperator)
+	wantStatus(t, leaver.call(http.MethodPatch, "/admin"+acme.path(""), `{"limits":{"monthly_usd":null}}`), http.StatusOK)
+	s.admin(http.MethodDelete, leaver.path(), "")
+
+	s.admin(http.MethodDelete, acme.path("?confirm="+acme.slug), "")
+
+	want(t, s.admin(http.MethodGet, "/audit?action=tenant.update", ""), "data.#.actor_name", `["`+leaver.email+`"]`)
+}

@@ -21,6 +21,8 @@ type Actor struct {
 	// ID is set for a person.
 	ID   *uuid.UUID
 	Name string
+	// IsOperator is true of the admin token and the command line too.
+	IsOperator bool
 	// RequestID is empty for a change that did not come over HTTP.
 	RequestID string
 }
@@ -52,8 +54,8 @@ func Transact(ctx context.Context, pool *pgxpool.Pool, by Actor, change func(*Tx
 // Record adds an entry for each change.
 func (tx *Tx) Record(ctx context.Context, changes ...Change) error {
 	const q = `
-		INSERT INTO audit_log (actor_kind, actor_id, actor_name, request_id, tenant_id, action, target_id, target_name, before, after)
-		VALUES ($1, $2, $3, nullif($4, ''), nullif($5::bigint, 0), $6, $7, $8, $9, $10)`
+		INSERT INTO audit_log (actor_kind, actor_id, actor_name, by_operator, request_id, tenant_id, action, target_id, target_name, before, after)
+		VALUES ($1, $2, $3, $4, nullif($5, ''), nullif($6::bigint, 0), $7, $8, $9, $10, $11)`
 	var batch pgx.Batch
 	for _, change := range changes {
 		before, after, err := differences(change.Before, change.After)
@@ -61,7 +63,8 @@ func (tx *Tx) Record(ctx context.Context, changes ...Change) error {
 			return fmt.Errorf("describe %s: %w", change.Action, err)
 		}
 		if before == nil || after == nil || len(before)+len(after) > 0 {
-			batch.Queue(q, tx.By.Kind, tx.By.ID, tx.By.Name, tx.By.RequestID, change.TenantID, change.Action, change.TargetID, change.TargetName, before, after)
+			batch.Queue(q, tx.By.Kind, tx.By.ID, tx.By.Name, tx.By.IsOperator, tx.By.RequestID,
+				change.TenantID, change.Action, change.TargetID, change.TargetName, before, after)
 		}
 	}
 	if batch.Len() == 0 {
@@ -97,7 +100,7 @@ func differences(old, current any) (before, after members, err error) {
 func (tx *Tx) Scrub(ctx context.Context, tenantID int64) error {
 	const q = `
 		UPDATE audit_log SET target_name = '', before = NULL, after = NULL,
-			actor_name = CASE WHEN actor_id IS NULL OR actor_id IN (SELECT id FROM people WHERE tenant_id <> $1) THEN actor_name ELSE '' END
+			actor_name = CASE WHEN actor_id IS NULL OR by_operator THEN actor_name ELSE '' END
 		WHERE tenant_id = $1`
 	if _, err := tx.Exec(ctx, q, tenantID); err != nil {
 		return fmt.Errorf("scrub the audit log: %w", err)

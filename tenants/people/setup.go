@@ -64,7 +64,9 @@ func (s *Store) SetUp(ctx context.Context, from Browser, setup openapi.Setup) (f
 	if operator.PasswordHash, err = s.hashing.hashNew(claimant{id: operator.ID}, setup.Password); err != nil {
 		return first, err
 	}
-	err = audit.Transact(ctx, s.Pool, acting(operator.ID, operator.Email, from.RequestID), func(tx *audit.Tx) error {
+	by := acting(operator.ID, operator.Email, from.RequestID)
+	by.IsOperator = true
+	err = audit.Transact(ctx, s.Pool, by, func(tx *audit.Tx) error {
 		if err := useSetupLink(ctx, tx, setup.Token); err != nil {
 			return err
 		}
