@@ -48,8 +48,10 @@ func newPipeline(t *testing.T) (*Pipeline, *tenants.Principal, *reports.Store) {
 	t.Cleanup(func() { must(0, p.Ledger.Close(context.Background())) })
 	must(0, p.Router.Load(ctx, must(config.Load("", func(name string) string { return map[string]string{"OPENAI_BASE_URL": sim.URL}[name] }))))
 	t.Cleanup(p.Router.Close)
-	tenant := must(tenants.NewStore(pool, bus).CreateTenant(ctx, audit.Actor{}, openapi.NewTenant{Slug: "acme"}))
-	books := must(reports.Open(pool, p.Ledger.Flush))
+	store := tenants.NewStore(pool, bus)
+	t.Cleanup(store.Close)
+	tenant := must(store.CreateTenant(ctx, audit.Actor{}, openapi.NewTenant{Slug: "acme"}))
+	books := reports.NewStore(pool, p.Ledger.Flush)
 	t.Cleanup(books.Close)
 	return p, tenants.NewPrincipal(tenant, ledger.Caller{}, nil), books
 }

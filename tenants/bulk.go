@@ -36,7 +36,7 @@ func (s *Store) ChangePlans(ctx context.Context, by audit.Actor, move openapi.Pl
 		return result, field.Invalid("plan", "must be the slug of a plan, or null for none")
 	}
 	defer s.known.forgetAll()
-	err = audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+	err = s.transact(ctx, by, 0, func(tx *audit.Tx) error {
 		current, err := lockBySlug(ctx, tx, slugs)
 		if err != nil {
 			return err

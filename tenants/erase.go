@@ -16,7 +16,7 @@ import (
 // The blank row that stays is listed by [Store.Erasing] until [Store.EndErasure].
 func (s *Store) BeginErasure(ctx context.Context, by audit.Actor, id int64, alsoErase func(pgx.Tx) error) error {
 	defer s.known.forget(id)
-	return audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+	return s.transact(ctx, by, id, func(tx *audit.Tx) error {
 		if err := lockPlans(ctx, tx, readingPlans); err != nil {
 			return err
 		}

@@ -41,7 +41,7 @@ func (s *Store) Import(ctx context.Context, by audit.Actor, file []byte, options
 	if !options.DryRun {
 		defer s.known.forgetAll()
 	}
-	err = audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+	err = s.transact(ctx, by, 0, func(tx *audit.Tx) error {
 		revisions, err := planImport(ctx, tx, rows)
 		if err != nil {
 			return err

@@ -46,7 +46,7 @@ func (s *Store) CreatePlan(ctx context.Context, by audit.Actor, spec openapi.New
 	if err := cmp.Or(CheckSlug(spec.Slug), field.CheckName("name", name), err); err != nil {
 		return plan, err
 	}
-	err = audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+	err = s.transact(ctx, by, 0, func(tx *audit.Tx) error {
 		const q = `INSERT INTO plans (slug, name, limits) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING ` + planColumns
 		if plan, err = postgres.One(ctx, tx, scanPlan, ErrPlanSlugTaken, q, spec.Slug, name, limits); err != nil {
 			return err
@@ -100,7 +100,7 @@ func (s *Store) DeletePlan(ctx context.Context, by audit.Actor, slug string) err
 }
 
 func (s *Store) withPlan(ctx context.Context, by audit.Actor, slug string, change func(*audit.Tx, openapi.Plan) error) error {
-	return audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+	return s.transact(ctx, by, 0, func(tx *audit.Tx) error {
 		if err := lockPlans(ctx, tx, writingPlans); err != nil {
 			return err
 		}

@@ -23,22 +23,39 @@ var (
 	ErrStale = errors.New("changed since it was read")
 )
 
+// writers is how many changes a node makes at once.
+const writers = 4
+
 // Store reads and writes tenants, plans and keys.
 type Store struct {
-	pool  *pgxpool.Pool
-	known *keyCache
+	pool    *pgxpool.Pool
+	changes *postgres.Annex
+	known   *keyCache
 }
 
 // NewStore returns a Store. It subscribes to bus, so call it before the bus runs.
 func NewStore(pool *pgxpool.Pool, bus *postgres.Bus) *Store {
-	return &Store{pool: pool, known: newKeyCache(bus)}
+	return &Store{pool: pool, changes: postgres.NewAnnex(pool, writers, ""), known: newKeyCache(bus)}
+}
+
+// Close releases the Store's own connections.
+func (s *Store) Close() { s.changes.Close() }
+
+// transact makes a change to a tenant, or with a tenantID of 0 to none in particular.
+// A tenant's own people make one at a time, and an operator does not wait behind them.
+func (s *Store) transact(ctx context.Context, by audit.Actor, tenantID int64, change func(*audit.Tx) error) error {
+	work := func(pool *pgxpool.Pool) error { return audit.Transact(ctx, pool, by, change) }
+	if by.IsOperator {
+		return s.changes.InTurn(ctx, work)
+	}
+	return s.changes.InLane(ctx, tenantID, work)
 }
 
 // Within runs a change to what a tenant has, such as its keys, and keeps the tenant from being erased meanwhile.
 func (s *Store) Within(ctx context.Context, by audit.Actor, tenantID int64, change func(*audit.Tx) error) error {
 	// Other nodes hear from Postgres. This one must not wait for that, or its next request could see the old state.
 	defer s.known.forget(tenantID)
-	return audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+	return s.transact(ctx, by, tenantID, func(tx *audit.Tx) error {
 		const q = `SELECT true FROM tenants WHERE id = $1 AND erased_at IS NULL FOR KEY SHARE`
 		if _, err := postgres.One(ctx, tx, pgx.RowTo[bool], ErrNoTenant, q, tenantID); err != nil {
 			return err

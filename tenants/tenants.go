@@ -60,7 +60,7 @@ func (s *Store) Tenants(ctx context.Context) ([]Tenant, error) {
 
 // CreateTenant adds a tenant.
 func (s *Store) CreateTenant(ctx context.Context, by audit.Actor, spec openapi.NewTenant) (tenant Tenant, err error) {
-	err = audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+	err = s.transact(ctx, by, 0, func(tx *audit.Tx) error {
 		tenant, err = Create(ctx, tx, spec)
 		return err
 	})
@@ -114,7 +114,7 @@ func (s *Store) UpdateOwnLimits(ctx context.Context, by audit.Actor, id int64, c
 // edit locks a tenant, and saves and records what change does to it.
 func (s *Store) edit(ctx context.Context, by audit.Actor, id int64, version *int64, change func(*audit.Tx, *Tenant) error) (t Tenant, err error) {
 	defer s.known.forget(id)
-	err = audit.Transact(ctx, s.pool, by, func(tx *audit.Tx) error {
+	err = s.transact(ctx, by, id, func(tx *audit.Tx) error {
 		if t, err = lockTenant(ctx, tx, id); err != nil {
 			return err
 		}

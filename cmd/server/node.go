@@ -94,6 +94,7 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 
 	bus := postgres.NewBus(n.pool)
 	n.tenants = tenants.NewStore(n.pool, bus)
+	n.onStop(n.tenants.Close)
 	n.router.Listen(bus)
 	drains, err := routing.OpenDrains(ctx, n.router, n.pool, bus)
 	if err != nil {
@@ -107,9 +108,7 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 		Pool: n.pool, Tenants: n.tenants, Ledger: n.ledger, Mail: mailer, PublicURL: n.settings.PublicURL.or(*n.address), Log: n.log,
 	})
 	n.background(n.people.Run)
-	if n.reports, err = reports.Open(n.pool, n.ledger.Flush); err != nil {
-		return err
-	}
+	n.reports = reports.NewStore(n.pool, n.ledger.Flush)
 	n.onStop(n.reports.Close)
 	n.background(func(ctx context.Context) {
 		n.reports.Run(ctx, n.log, n.settings.RequestRetention, n.settings.upkeepInterval)

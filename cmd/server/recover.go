@@ -36,7 +36,9 @@ func (c *recoverCommand) Run(ctx context.Context, term terminal) error {
 		return fmt.Errorf("%w (SLUICE_LISTEN sets the address)", err)
 	}
 	return c.withDatabase(ctx, term, func(pool *pgxpool.Pool) error {
-		store := people.NewStore(people.Config{Pool: pool, Tenants: tenants.NewStore(pool, postgres.NewBus(pool)), PublicURL: c.PublicURL.or(*listener)})
+		tenantStore := tenants.NewStore(pool, postgres.NewBus(pool))
+		defer tenantStore.Close()
+		store := people.NewStore(people.Config{Pool: pool, Tenants: tenantStore, PublicURL: c.PublicURL.or(*listener)})
 		if c.Email == "" {
 			return listOperators(ctx, page{term.out}, store)
 		}
@@ -45,7 +47,7 @@ func (c *recoverCommand) Run(ctx context.Context, term terminal) error {
 }
 
 func (c *recoverCommand) printLink(ctx context.Context, out page, store *people.Store) error {
-	by := audit.Actor{Kind: openapi.ActorKindCommandLine, Name: "recover-operator"}
+	by := audit.Actor{Kind: openapi.ActorKindCommandLine, Name: "recover-operator", IsOperator: true}
 	link, err := store.RecoverOperator(ctx, by, c.Email)
 	if errors.Is(err, people.ErrNoAccount) {
 		if c.CreateIn == "" {

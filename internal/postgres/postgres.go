@@ -41,7 +41,7 @@ func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	config.ConnConfig.RuntimeParams["application_name"] = "sluice"
 	config.ConnConfig.RuntimeParams["timezone"] = "UTC"
 	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
-		conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC}})
+		scanTimesInUTC(conn)
 		return nil
 	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
@@ -53,6 +53,10 @@ func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
 		return nil, err
 	}
 	return pool, nil
+}
+
+func scanTimesInUTC(conn *pgx.Conn) {
+	conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC}})
 }
 
 func checkServer(ctx context.Context, pool *pgxpool.Pool) error {
@@ -77,9 +81,9 @@ func IsAway(err error) bool {
 		return true
 	}
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-		// Connection exceptions, exhausted resources, shutdowns, and a primary that became a standby.
+		// Connection exceptions, exhausted resources, shutdowns, a primary that became a standby, and a transaction that this node left waiting.
 		class := pgErr.Code[:2]
-		return class == "08" || class == "53" || class == "57" || pgErr.Code == "25006"
+		return class == "08" || class == "53" || class == "57" || pgErr.Code == "25006" || pgErr.Code == "25P03"
 	}
 	_, isNetwork := errors.AsType[net.Error](err)
 	return isNetwork || errors.Is(err, ErrAway) || errors.Is(err, io.ErrUnexpectedEOF) ||

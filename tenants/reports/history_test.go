@@ -56,7 +56,7 @@ func newHistory(t *testing.T) *history {
 	must(0, migrations.Apply(config.ConnConfig))
 	pool := must(pgxpool.NewWithConfig(t.Context(), config))
 	t.Cleanup(pool.Close)
-	store := must(Open(pool, func(context.Context) error { return nil }))
+	store := NewStore(pool, func(context.Context) error { return nil })
 	t.Cleanup(store.Close)
 	return &history{Store: store, t: t, random: rand.New(rand.NewPCG(4, uint64(len(t.Name()))))}
 }

@@ -73,13 +73,7 @@ func (s *Store) records(ctx context.Context, tenantID int64, selected string, ar
 			prompt_tokens, completion_tokens, cached_tokens, cache_write_tokens, reasoning_tokens, usage_estimated, cost, abandoned_cost,
 			first_token_ms, evidence, t.slug, k.name, p.email
 		FROM (` + selected + `) selected ` + withNames + newestFirst
-	records, err := read(ctx, s, tenantID, sql, args, func(row pgx.CollectableRow) (Record, error) {
-		r, err := pgx.RowToStructByPos[Record](row)
-		if r.AdmittedAt = r.AdmittedAt.UTC(); r.SettledAt != nil {
-			*r.SettledAt = r.SettledAt.UTC()
-		}
-		return r, err
-	})
+	records, err := read(ctx, s, tenantID, sql, args, pgx.RowToStructByPos[Record])
 	if err != nil {
 		return nil, fmt.Errorf("read requests: %w", err)
 	}
@@ -121,5 +115,5 @@ func (s *Store) CompleteSince(ctx context.Context, tenantID int64) (*time.Time, 
 	if len(since) == 0 {
 		return nil, nil
 	}
-	return new(since[0].UTC()), nil
+	return &since[0], nil
 }

@@ -29,7 +29,6 @@ func (s *Store) Standing(ctx context.Context, tenantID int64) (openapi.TenantUsa
 	}
 	rows, err := read(ctx, s, tenantID, q, pgx.NamedArgs{"tenant": tenantID}, func(row pgx.CollectableRow) (u openapi.TenantUsage, err error) {
 		err = row.Scan(&u.Since, &u.Requests, &u.Refused, &u.PromptTokens, &u.CompletionTokens, &u.CostUSD, &u.OpenStreams, &u.ReservedTokens, &u.ReservedUSD)
-		u.Since = u.Since.UTC()
 		return u, err
 	})
 	if err != nil {

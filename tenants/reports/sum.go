@@ -70,13 +70,7 @@ func (s *Store) sum(ctx context.Context, q UsageQuery, after *Row, limit int) ([
 			SELECT ` + list(selected) + `, ` + list(sums) + ` FROM (` + sources + `) usage WHERE ` + resume + `
 			GROUP BY ` + cmp.Or(list(grouped), "()") + ` HAVING count(*) > 0 ORDER BY ` + order + ` LIMIT @limit
 		) sums ` + withNames + ` ORDER BY ` + order
-	rows, err := read(ctx, s, q.TenantID, sql, args, func(row pgx.CollectableRow) (Row, error) {
-		r, err := pgx.RowToStructByPos[Row](row)
-		if r.Period != nil {
-			*r.Period = r.Period.UTC()
-		}
-		return r, err
-	})
+	rows, err := read(ctx, s, q.TenantID, sql, args, pgx.RowToStructByPos[Row])
 	if err != nil {
 		return nil, fmt.Errorf("sum usage: %w", err)
 	}
