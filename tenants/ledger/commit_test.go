@@ -11,6 +11,11 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"sluice/internal/postgres"
 )
 
 // flaky loses every third commit: on its way there, or on its way back once Postgres has answered.
@@ -166,4 +171,32 @@ func TestACommitThatIsCutShortDoesNotKeepItsTenantLocked(t *testing.T) {
 	got.ticket.Settle(used(1))
 	must(t, errors.Join(stuck.Flush(ctx), ticket.ledger.Flush(ctx)))
 	b.wantBalanced()
+}
+
+func TestAChangeThatStopsInMidStatementDoesNotKeepItsLocks(t *testing.T) {
+	b := newBooks(t)
+	b.tenant("")
+	annex := postgres.NewAnnex(b.pool, 1, "")
+	t.Cleanup(annex.Close)
+	rows, neverWritten := io.Pipe()
+	ended := make(chan error, 1)
+	go func() {
+		ended <- annex.InTurn(t.Context(), func(pool *pgxpool.Pool) error {
+			return postgres.Transact(t.Context(), pool, func(tx pgx.Tx) error {
+				_, err := tx.Conn().PgConn().CopyFrom(t.Context(), rows, `SELECT FROM tenants FOR UPDATE; COPY allowances FROM STDIN`)
+				return err
+			})
+		})
+	}()
+	defer neverWritten.Close()
+	const unlocked = `EXISTS (SELECT FROM tenants FOR UPDATE SKIP LOCKED)`
+	b.until(`SELECT NOT ` + unlocked)
+
+	b.deafNode(nil, Config{Heartbeat: 50 * time.Millisecond, WriteOffAfter: 200 * time.Millisecond})
+
+	b.until(`SELECT ` + unlocked)
+	neverWritten.Close()
+	if await(t, ended) == nil {
+		t.Error("the change was made")
+	}
 }

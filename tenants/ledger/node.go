@@ -11,6 +11,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"sluice/internal/postgres"
 )
 
 // ErrWrittenOff means that other nodes took this one for dead, and settled its requests.
@@ -106,17 +108,18 @@ func (l *Ledger) keepAlive(ctx context.Context) {
 	}
 }
 
-// endStuckCommits frees the locks of a commit whose node stopped in the middle of sending it, or of reading
-// its answer. Before version 17, Postgres has no timeout for that. The commit is safe to repeat.
-const endStuckCommits = `
+// endStuckWrites frees the locks of a node that stopped in the middle of sending a statement, or of reading its answer.
+// Before version 17, Postgres has no timeout for that. A commit is safe to repeat, so it is given less time than an administrator's change.
+const endStuckWrites = `
 	SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-	WHERE datname = current_database() AND usename = current_user AND starts_with(query, 'SELECT commit_group(')
-		AND wait_event_type = 'Client' AND backend_xid IS NOT NULL AND xact_start < now() - interval '1 second'`
+	WHERE datname = current_database() AND usename = current_user AND wait_event_type = 'Client' AND backend_xid IS NOT NULL
+		AND (starts_with(query, 'SELECT commit_group(') AND xact_start < now() - interval '1 second'
+			OR application_name = $1 AND state_change < now() - $2::interval)`
 
 func (l *Ledger) beat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, heartbeatTimeout)
 	defer cancel()
-	if _, err := l.beats.Exec(ctx, endStuckCommits); err != nil {
+	if _, err := l.beats.Exec(ctx, endStuckWrites, postgres.AnnexName, l.config.WriteOffAfter); err != nil {
 		return err
 	}
 	self := l.node.current()
