@@ -1,6 +1,8 @@
 package api
 
 import (
+	"net/url"
+
 	"github.com/gofiber/fiber/v2"
 
 	"sluice/chat"
@@ -32,9 +34,14 @@ func (s *Server) listModels(c *fiber.Ctx, principal *tenants.Principal) error {
 }
 
 func (s *Server) getModel(c *fiber.Ctx, principal *tenants.Principal) error {
-	m := s.Pipeline.Router.Table().Model(c.Params("+"))
+	name := c.Params("+")
+	// Fiber's own unescaping would turn a plus into a space.
+	if unescaped, err := url.PathUnescape(name); err == nil {
+		name = unescaped
+	}
+	m := s.Pipeline.Router.Table().Model(name)
 	if m == nil || !chat.MayUse(&principal.Limits, m) {
-		return unknownModel(c.Params("+"))
+		return unknownModel(name)
 	}
 	return c.JSON(describeModel(m))
 }

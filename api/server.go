@@ -100,7 +100,6 @@ func New(config Config) (*Server, error) {
 		DisableStartupMessage: true,
 		ErrorHandler:          s.sendError,
 		CaseSensitive:         true,
-		UnescapePath:          true,
 		ReadBufferSize:        maxHeaderBytes,
 		ReadTimeout:           headerTimeout,
 		IdleTimeout:           idleTimeout,

@@ -123,3 +123,14 @@ func TestEveryOtherMistakeHasTheOneErrorShape(t *testing.T) {
 	want(t, s.requestLog(0), "outcome", "refused", "reason", "missing_api_key")
 	wantStatus(t, s.do(http.MethodPost, chat, key, ask("m"), "Cookie", strings.Repeat("c", 12_000)), http.StatusOK)
 }
+
+func TestAModelIsFoundHoweverItsNameIsEscaped(t *testing.T) {
+	t.Parallel()
+	acme := start(t, setup{policy: `
+models:
+  "cohere/command-r+": {provider: sim, upstream: m}
+`}).tenant("")
+	for _, name := range []string{"cohere/command-r+", "cohere%2Fcommand-r+", "cohere%2Fcommand-r%2B"} {
+		wantStatus(t, acme.do(http.MethodGet, "/v1/models/"+name, acme.secret, ""), http.StatusOK, "id", "cohere/command-r+")
+	}
+}
