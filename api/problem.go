@@ -107,6 +107,7 @@ var fixedProblems = []struct {
 	{tenants.ErrPlanSlugTaken, conflict("slug_taken", "A plan already has that slug.")},
 	{tenants.ErrPlanInUse, conflict("plan_in_use", "Tenants are on this plan. Move them first, so that their limits do not change unnoticed.")},
 	{tenants.ErrKeyRevoked, conflict("key_revoked", "The key is revoked, and cannot be changed. Issue a new one.")},
+	{tenants.ErrTooManyKeys, conflict("too_many_keys", fmt.Sprintf("The tenant has %d keys, revoked ones included. Rotate one, or ask an operator for more.", tenants.MaxKeys))},
 	{tenants.ErrTooManyOverrides, conflict("too_many_overrides", fmt.Sprintf("The tenant has %d overrides in force. End one first.", tenants.MaxOverrides))},
 	{erasure.ErrHasOperators, conflict("tenant_has_operators", "Operators belong to this tenant, and would be erased with it. Remove them or change their roles first.")},
 	{tenants.ErrStale, conflict("stale_version", "Someone else has changed this since you read it. Read it again, and repeat your change.")},

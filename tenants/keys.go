@@ -24,10 +24,14 @@ const (
 	longestOverlap = 90 * 24 * time.Hour
 )
 
+// MaxKeys is how many keys a tenant can have before only operators may add one. They are listed whole, revoked ones too.
+const MaxKeys = 10_000
+
 // The ways in which a change to a key fails.
 var (
-	ErrNoKey      = errors.New("no such key")
-	ErrKeyRevoked = errors.New("a revoked key cannot be changed")
+	ErrNoKey       = errors.New("no such key")
+	ErrKeyRevoked  = errors.New("a revoked key cannot be changed")
+	ErrTooManyKeys = errors.New("too many keys")
 )
 
 const (
@@ -53,6 +57,12 @@ func (s *Store) Key(ctx context.Context, tenantID int64, id uuid.UUID) (openapi.
 // CreateKey issues a key. Its secret is not stored, and cannot be shown again.
 func (s *Store) CreateKey(ctx context.Context, by audit.Actor, tenantID int64, spec openapi.NewKey) (key openapi.IssuedKey, err error) {
 	err = s.Within(ctx, by, tenantID, func(tx *audit.Tx) error {
+		if !by.IsOperator {
+			const q = `SELECT true FROM api_keys WHERE tenant_id = $1 HAVING count(*) < $2`
+			if _, err := postgres.One(ctx, tx, pgx.RowTo[bool], ErrTooManyKeys, q, tenantID, MaxKeys); err != nil {
+				return err
+			}
+		}
 		key, err = IssueKey(ctx, tx, tenantID, spec)
 		return err
 	})

@@ -44,6 +44,8 @@ func (l *Limits) AllowsRegion(region string) bool {
 const (
 	maxCount       = 1 << 53 // the largest that a JavaScript client reads back exactly
 	maxListEntries = 1000
+	// maxOwnListBytes is for lists that tenant admins set, since each is copied into every list of keys, of people and of audit entries.
+	maxOwnListBytes = 4 << 10
 
 	unlimited = "null"
 	inherit   = `"inherit"`
@@ -76,6 +78,11 @@ func changeSettings(settings openapi.LimitSettings, changes openapi.LimitChanges
 func tightenSettings(settings openapi.LimitSettings, changes openapi.LimitChanges) (openapi.LimitSettings, error) {
 	changed, err := changeSettings(settings, changes)
 	maps.DeleteFunc(changed, func(_ string, value json.RawMessage) bool { return string(value) == unlimited })
+	for name := range changes {
+		if len(changed[name]) > maxOwnListBytes {
+			return nil, field.Invalid("limits."+name, fmt.Sprintf("must be at most %d KiB", maxOwnListBytes>>10))
+		}
+	}
 	return changed, err
 }
 

@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"sluice/openapi"
 	"sluice/providers/simulator"
+	"sluice/tenants"
 )
 
 func (c caller) changeKey(members string) response {
@@ -126,4 +128,20 @@ func TestARequestInLineDoesNotOutlastItsKey(t *testing.T) {
 	s.admin(http.MethodDelete, acme.path("/keys/"+acme.keyID), "")
 
 	wantStatus(t, <-answered, http.StatusUnauthorized, "error.reason", "revoked_api_key")
+}
+
+func TestOnlyAnOperatorAddsToATenantWithVeryManyKeys(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	acme, rival := s.tenant(""), s.tenant("")
+	admin := acme.person(openapi.RoleTenantAdmin)
+	_, err := s.node.pool.Exec(t.Context(), `INSERT INTO api_keys (tenant_id, name, secret_hash, secret_hint, workflow, on_overflow)
+		SELECT id, 'k', int4send(n), '', 'default', 'trim' FROM tenants, generate_series(3, $2) n WHERE slug = $1`, acme.slug, tenants.MaxKeys)
+	must(t, err)
+
+	wantStatus(t, admin.call(http.MethodPost, "/admin"+acme.path("/keys"), `{"name":"last"}`), http.StatusCreated)
+	wantStatus(t, admin.call(http.MethodPost, "/admin"+acme.path("/keys"), `{"name":"more"}`), http.StatusConflict, "error.code", "too_many_keys")
+
+	acme.withKey("")
+	wantStatus(t, rival.person(openapi.RoleTenantAdmin).call(http.MethodPost, "/admin"+rival.path("/keys"), `{"name":"k"}`), http.StatusCreated)
 }
