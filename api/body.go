@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gofiber/fiber/v2"
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -98,7 +99,8 @@ func decodeBodyUpTo[T any](c *fiber.Ctx, limit int) (value T, err error) {
 	if !utf8.Valid(body) {
 		return value, invalidJSON("The request body is not UTF-8.")
 	}
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\ufeff"))))
+	body = bytes.TrimPrefix(body, []byte(byteOrderMark))
+	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&value); err != nil {
 		return value, explainJSON(err)
@@ -106,7 +108,50 @@ func decodeBodyUpTo[T any](c *fiber.Ctx, limit int) (value T, err error) {
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return value, invalidJSON("The request body goes on after its JSON object.")
 	}
-	return value, nil
+	members := gjson.ParseBytes(body)
+	if !members.IsObject() {
+		return value, errNotAnObject
+	}
+	if c.Method() == fiber.MethodPatch {
+		err = checkNulls(members, reflect.TypeFor[T]())
+	}
+	return value, cmp.Or(checkRepeats(members, ""), err)
+}
+
+var errNotAnObject = invalidJSON("The request body must be a JSON object.")
+
+// checkRepeats looks at a body's members and at theirs. Decoding ignores case, and keeps the last.
+func checkRepeats(object gjson.Result, within string) error {
+	seen := map[string]bool{}
+	for name, value := range object.ForEach {
+		folded := strings.ToLower(name.Str)
+		if seen[folded] {
+			return invalidValue(within+name.Str, fmt.Sprintf("%.80s appears twice.", within+name.Str))
+		}
+		seen[folded] = true
+		if within == "" && value.IsObject() {
+			if err := checkRepeats(value, name.Str+"."); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkNulls refuses a null that would be decoded as no change, since whoever sends one means to clear something.
+func checkNulls(changes gjson.Result, shape reflect.Type) error {
+	for name, value := range changes.ForEach {
+		if value.Type != gjson.Null {
+			continue
+		}
+		for member := range shape.Fields() {
+			tagged, _, _ := strings.Cut(member.Tag.Get("json"), ",")
+			if strings.EqualFold(tagged, name.Str) && !member.Type.Implements(reflect.TypeFor[interface{ IsNull() bool }]()) {
+				return invalidValue(tagged, tagged+" cannot be null. Leave it out to keep it as it is.")
+			}
+		}
+	}
+	return nil
 }
 
 func explainJSON(err error) *problem {
@@ -120,7 +165,7 @@ func explainJSON(err error) *problem {
 	case !isType:
 		return invalidJSON("The request body cannot be read: " + strings.TrimPrefix(err.Error(), "json: ") + ".")
 	case typeErr.Field == "":
-		return invalidJSON("The request body must be a JSON object.")
+		return errNotAnObject
 	default:
 		return invalidValue(typeErr.Field, typeErr.Field+" must be "+cmp.Or(kindsInWords[typeErr.Type.Kind()], "an object")+".")
 	}

@@ -38,12 +38,12 @@ func parseMoment(param string, text *string) (time.Time, error) {
 		return time.Time{}, nil
 	}
 	for _, layout := range []string{time.DateOnly, time.RFC3339} {
-		if moment, err := time.Parse(layout, *text); err == nil && moment.Year() >= 1970 {
+		if moment, err := time.Parse(layout, *text); err == nil && moment.Year() >= 1970 && moment.UTC().Year() <= 9999 {
 			return moment, nil
 		}
 	}
 	return time.Time{}, invalidValue(param,
-		param+" must be a date or an RFC 3339 time since 1970, such as 2030-01-31 or 2030-01-31T14:00:00Z. In a URL, write + as %2B.")
+		param+" must be a date or an RFC 3339 time from 1970 to 9999, such as 2030-01-31 or 2030-01-31T14:00:00Z. In a URL, write + as %2B.")
 }
 
 func explainReports(err error) *problem {

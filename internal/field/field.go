@@ -39,3 +39,14 @@ var slugPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
 
 // IsSlug reports whether a name can stand in a path.
 func IsSlug(name string) bool { return slugPattern.MatchString(name) }
+
+// PageSize checks the parameter limit, and gives usual if there is none.
+func PageSize(limit *int, usual, most int) (int, error) {
+	switch {
+	case limit == nil:
+		return usual, nil
+	case *limit < 1 || *limit > most:
+		return 0, Invalid("limit", fmt.Sprintf("must be from 1 to %d", most))
+	}
+	return *limit, nil
+}

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -23,9 +22,12 @@ const (
 // List reads a page of the log, newest first. A tenantID of 0 means every entry; filter.Tenant is not read.
 func List(ctx context.Context, db postgres.Querier, tenantID int64, filter openapi.ListAuditEntriesParams) (openapi.AuditPage, error) {
 	page := openapi.AuditPage{Object: openapi.ListObjectList}
-	size := *cmp.Or(filter.Limit, new(defaultPageSize))
-	if size < 1 || size > maxPageSize {
-		return page, field.Invalid("limit", fmt.Sprintf("must be from 1 to %d", maxPageSize))
+	size, err := field.PageSize(filter.Limit, defaultPageSize, maxPageSize)
+	if err != nil {
+		return page, err
+	}
+	if filter.From != nil && filter.To != nil && !filter.From.Before(*filter.To) {
+		return page, field.Invalid("from", "must be before to, which is not itself included")
 	}
 	conditions, args := []string{"true"}, []any{size + 1}
 	where := func(condition string, value any) {
@@ -62,7 +64,6 @@ func List(ctx context.Context, db postgres.Querier, tenantID int64, filter opena
 		SELECT a.id, at, actor_kind, actor_id, actor_name, request_id, t.slug AS tenant, action, target_id, target_name, before, after
 		FROM audit_log a LEFT JOIN tenants t ON t.id = a.tenant_id AND t.erased_at IS NULL
 		WHERE ` + strings.Join(conditions, " AND ") + ` ORDER BY a.id DESC LIMIT $1`
-	var err error
 	if page.Data, err = postgres.All(ctx, db, pgx.RowToStructByName[openapi.AuditEntry], q, args...); err != nil {
 		return page, fmt.Errorf("read the audit log: %w", err)
 	}

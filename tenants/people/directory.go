@@ -37,9 +37,9 @@ func (s *Store) All(ctx context.Context, tenantID int64) ([]openapi.Person, erro
 // List reads a page of a tenant's people, by address. A tenantID of 0 means every tenant.
 func (s *Store) List(ctx context.Context, tenantID int64, filter openapi.ListPeopleParams) (openapi.PersonPage, error) {
 	page := openapi.PersonPage{Object: openapi.ListObjectList}
-	size := *cmp.Or(filter.Limit, new(defaultPageSize))
-	if size < 1 || size > maxPageSize {
-		return page, field.Invalid("limit", fmt.Sprintf("must be from 1 to %d", maxPageSize))
+	size, err := field.PageSize(filter.Limit, defaultPageSize, maxPageSize)
+	if err != nil {
+		return page, err
 	}
 	lastID, lastEmail, err := readCursor(filter.Cursor)
 	if err := cmp.Or(err, checkRole(*cmp.Or(filter.Role, new(openapi.RoleMember)))); err != nil {
