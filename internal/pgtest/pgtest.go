@@ -48,6 +48,10 @@ func Main(m *testing.M) int {
 // and returns its connection URL. Parallel tests may call it.
 func URL(t testing.TB) string {
 	t.Helper()
+	// Budgets and reports go by the UTC day, so no test begins just before one ends.
+	if left := time.Until(time.Now().Truncate(24 * time.Hour).Add(24 * time.Hour)); left < time.Minute {
+		time.Sleep(left)
+	}
 	server, err := serverURL()
 	if err != nil {
 		t.Fatalf("pgtest: %v", err)
