@@ -1,6 +1,6 @@
-import { Building2, type LucideIcon } from "lucide-react";
+import { Activity, BookOpen, Building2, ChartColumn, History, ListTree, type LucideIcon, Network } from "lucide-react";
 import { type ComponentType, lazy } from "react";
-import { Link, Redirect, Route, Switch } from "wouter";
+import { Link, Route, Switch } from "wouter";
 import { type Access, useAccess } from "./access";
 import { Page } from "./ui/Page";
 import { Empty } from "./ui/states";
@@ -17,8 +17,27 @@ interface Screen {
 
 export const groups = ["Monitor", "Manage", "System"] as const;
 
+const Providers = lazy(() => import("./providers/ProvidersPage"));
+const Reference = lazy(() => import("./reference/ReferencePage"));
+
 export const screens: Screen[] = [
   // Monitor
+  {
+    path: "/admin",
+    page: lazy(() => import("./overview/OverviewPage")),
+    link: { label: "Overview", icon: Activity, group: "Monitor" },
+  },
+  {
+    path: "/admin/usage",
+    page: lazy(() => import("./usage/UsagePage")),
+    link: { label: "Usage", icon: ChartColumn, group: "Monitor" },
+  },
+  {
+    path: "/admin/requests",
+    page: lazy(() => import("./requests/RequestsPage")),
+    link: { label: "Requests", icon: ListTree, group: "Monitor" },
+  },
+  { path: "/admin/requests/:id", page: lazy(() => import("./requests/RequestPage")) },
 
   // Manage
   {
@@ -28,6 +47,20 @@ export const screens: Screen[] = [
   },
 
   // System
+  {
+    path: "/admin/providers",
+    page: Providers,
+    needs: "seesAll",
+    link: { label: "Providers", icon: Network, group: "System" },
+  },
+  { path: "/admin/providers/:tab", page: Providers, needs: "seesAll" },
+  {
+    path: "/admin/audit",
+    page: lazy(() => import("./audit/AuditPage")),
+    link: { label: "Audit log", icon: History, group: "System" },
+  },
+  { path: "/admin/reference", page: Reference, link: { label: "API reference", icon: BookOpen, group: "System" } },
+  { path: "/admin/reference/:id", page: Reference },
 ];
 
 export function Screens() {
@@ -39,9 +72,6 @@ export function Screens() {
           {!needs || access[needs] ? <Screen /> : <DeadEnd title="Not for your role" why="Ask an operator about it." />}
         </Route>
       ))}
-      <Route path="/admin">
-        <Redirect to="/admin/tenants" replace />
-      </Route>
       <Route>
         <DeadEnd title="There is no such page" why="The address may be mistyped." />
       </Route>

@@ -5,13 +5,13 @@ import type { TenantUse } from "../../api/schema.gen";
 import { Icon } from "../../ui/Icon";
 import { isComposing } from "../../ui/ime";
 import { tenantPath, tenantUseQuery } from "../queries";
+import { requestIdIn } from "../requests/requestId";
 import { matches } from "../ui/search";
 
 const MOST_SHOWN = 8;
 
 function destinations(text: string, tenants: TenantUse[]) {
-  // An id is often pasted with the log line around it.
-  const id = /req_[0-9a-f]{32}/.exec(text)?.[0];
+  const id = requestIdIn(text);
   if (id) return [{ href: `/admin/requests/${id}`, label: "Open request", detail: id }];
   return tenants
     .filter(({ slug, name }) => matches(text, slug, name))

@@ -6,6 +6,8 @@ import { isComposing } from "../../ui/ime";
 interface FormDialogProps {
   title: string;
   action: string;
+  /** What the other button says, if not "Cancel". */
+  dismiss?: string;
   wide?: boolean;
   danger?: boolean;
   pending: boolean;
@@ -16,7 +18,7 @@ interface FormDialogProps {
 }
 
 export function FormDialog(props: FormDialogProps) {
-  const { title, action, wide, danger, pending, error, onSubmit, onClose, children } = props;
+  const { title, action, dismiss = "Cancel", wide, danger, pending, error, onSubmit, onClose, children } = props;
   return (
     <Dialog title={title} wide={wide} onClose={onClose}>
       <form
@@ -33,7 +35,7 @@ export function FormDialog(props: FormDialogProps) {
           {error && <ProblemNotice error={error} />}
           <div className="dialog-actions">
             <button type="button" className="button" onClick={onClose}>
-              Cancel
+              {dismiss}
             </button>
             <button type="submit" className={danger ? "button danger" : "button primary"} aria-disabled={pending}>
               {action}

@@ -1,0 +1,160 @@
+import "./audit.css";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { Link } from "wouter";
+import { api, dataOf } from "../../api/client";
+import type { AuditEntry } from "../../api/schema.gen";
+import { useAccess } from "../access";
+import { inWords } from "../requests/words";
+import { DataTable } from "../ui/DataTable";
+import { LogPager } from "../ui/LogPager";
+import { Page } from "../ui/Page";
+import { Empty, Loaded } from "../ui/states";
+import { Time } from "../ui/Time";
+import { useUrlState } from "../ui/useUrlState";
+import { Chip, Choice, given, TenantChoice, withQuery } from "../usage/filters";
+import { logPeriodOf, PeriodPicker } from "../usage/PeriodPicker";
+import { rangeQuery } from "../usage/period";
+import { changesIn } from "./changes";
+
+const subjects = { tenant: "Tenants", override: "Overrides", key: "Keys", person: "People", invitation: "Invitations" };
+const operatorSubjects = { plan: "Plans", route: "Routes" };
+
+export default function AuditPage() {
+  const { seesAll } = useAccess();
+  const [view, setView] = useUrlState({
+    tenant: "",
+    action: "",
+    actor: "",
+    target: "",
+    period: "",
+    from: "",
+    to: "",
+    cursor: "",
+  });
+  const change: typeof setView = (changes) => setView({ ...changes, cursor: "" });
+  const { tenant, action, actor, target, cursor } = view;
+  const period = logPeriodOf(view);
+  const query = {
+    ...given({ tenant, action, actor, target, cursor }),
+    ...(typeof period === "object" && rangeQuery(period)),
+  };
+  const log = useQuery({
+    queryKey: ["admin", "audit", query],
+    queryFn: ({ signal }) => dataOf(api.GET("/admin/audit", { params: { query }, signal })),
+    placeholderData: keepPreviousData,
+    enabled: typeof period !== "string",
+  });
+  const fresh = log.isPlaceholderData ? undefined : log.data;
+  const only = (filter: Partial<typeof view>) => withQuery("/admin/audit", { ...view, ...filter, cursor: "" });
+  const actions = Object.entries({ ...subjects, ...(seesAll && operatorSubjects) }).map(([value, label]) => ({
+    value,
+    label,
+  }));
+
+  return (
+    <Page title="Audit log" description="Who changed what. Choose a name to see only its entries.">
+      <div className="cluster">
+        <PeriodPicker allTime choice={view} onChange={change} />
+        <TenantChoice value={tenant} onChange={(tenant) => change({ tenant })} />
+        <Choice
+          label="Action"
+          all="All actions"
+          value={action}
+          options={actions}
+          onChange={(action) => change({ action })}
+        />
+        {actor && <Chip text={`By: ${actor}`} onRemove={() => change({ actor: "" })} />}
+        {target && (
+          <Chip text={`About: ${fresh?.data[0]?.target_name || target}`} onRemove={() => change({ target: "" })} />
+        )}
+      </div>
+      {typeof period === "string" ? (
+        <Empty title="That is not a period">{period}</Empty>
+      ) : (
+        <Loaded query={log}>
+          {({ data }) => (
+            <div className="audit" aria-busy={!fresh}>
+              <DataTable
+                label="Audit log"
+                rows={data}
+                rowKey={({ id }) => String(id)}
+                empty={<Empty title="No entries">Nothing that matches these filters has been changed.</Empty>}
+                columns={[
+                  {
+                    id: "who",
+                    header: "Who and when",
+                    cell: ({ actor_name, actor_kind, at }) => (
+                      <span className="two-lines">
+                        {actor_name ? (
+                          <Link href={only({ actor: actor_name })} title={inWords(actor_kind)}>
+                            {actor_name}
+                          </Link>
+                        ) : (
+                          <span>{inWords(actor_kind)}</span>
+                        )}
+                        <Time at={at} />
+                      </span>
+                    ),
+                  },
+                  {
+                    id: "action",
+                    header: "Action",
+                    cell: ({ action }) => (
+                      <Link href={only({ action })}>
+                        <code>{action}</code>
+                      </Link>
+                    ),
+                  },
+                  {
+                    id: "target",
+                    header: "About",
+                    cell: ({ target_id, target_name, tenant }) => (
+                      <span className="two-lines">
+                        <Link href={only({ target: target_id })}>{target_name || target_id}</Link>
+                        {seesAll && tenant && <span>{tenant}</span>}
+                      </span>
+                    ),
+                  },
+                  { id: "changes", header: "Before and after", cell: (entry) => <Changes entry={entry} /> },
+                ]}
+              />
+            </div>
+          )}
+        </Loaded>
+      )}
+      <LogPager cursor={cursor} next={fresh?.next_cursor} onTurn={(cursor) => setView({ cursor })} />
+    </Page>
+  );
+}
+
+const MOST_UNFOLDED = 3;
+
+function Changes({ entry }: { entry: AuditEntry }) {
+  const changes = changesIn(entry);
+  const list = (
+    <ul className="changes">
+      {changes.map(({ path, label, before, after }) => (
+        <li key={path}>
+          <span>{label}: </span>
+          {before !== undefined && (
+            <del>
+              <span className="visually-hidden">was </span>
+              {before}
+            </del>
+          )}
+          {before !== undefined && after !== undefined && " → "}
+          {after !== undefined && <ins>{after}</ins>}
+        </li>
+      ))}
+    </ul>
+  );
+  if (changes.length <= MOST_UNFOLDED) return changes.length > 0 && list;
+  return (
+    <details>
+      <summary>
+        {changes.length} {entry.before && entry.after ? "changes" : "details"}
+      </summary>
+      {list}
+    </details>
+  );
+}

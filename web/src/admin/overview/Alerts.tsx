@@ -1,0 +1,79 @@
+import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
+import { api, dataOf } from "../../api/client";
+import { Problem } from "../../api/problem";
+import type { Alert } from "../../api/schema.gen";
+import { useAccess } from "../access";
+import { Badge, type Tone } from "../ui/Badge";
+import { Section } from "../ui/Page";
+import { Time } from "../ui/Time";
+import { toast, toastFailure } from "../ui/toasts";
+import { RemedyButton } from "./remedies";
+
+const AT_FIRST = 3;
+
+const kinds: Record<Alert["kind"], [string, Tone]> = {
+  headroom_low: ["Low headroom", "warning"],
+  queue_age_high: ["Long queue", "warning"],
+  breaker_open: ["Breaker open", "danger"],
+  provider_quota_exhausted: ["Empty balance", "danger"],
+  provider_key_refused: ["Key refused", "danger"],
+  budget_nearly_spent: ["Budget low", "warning"],
+  budget_spent: ["Budget spent", "danger"],
+};
+
+export function Alerts({ alerts }: { alerts: Alert[] }) {
+  const [all, setAll] = useState(false);
+  const more = alerts.length > AT_FIRST && (
+    <button type="button" className="button small" onClick={() => setAll(!all)}>
+      {all ? "Show fewer" : `Show all ${alerts.length}`}
+    </button>
+  );
+  return (
+    <Section title="Alerts" description={alerts.length === 0 && "None is firing."} actions={more}>
+      {alerts.length > 0 && (
+        <ul className="notices brief">
+          {alerts
+            .slice(0, all ? undefined : AT_FIRST)
+            .map(({ id, kind, summary, subject, budget, owners = [], fired_at }) => (
+              <li key={id}>
+                <Badge tone={kinds[kind][1]}>{kinds[kind][0]}</Badge>
+                <p>
+                  {summary}{" "}
+                  <span className="hint">
+                    Fired <Time at={fired_at} />
+                    {owners.length > 0 && `, for ${owners.join(", ")}`}.
+                  </span>
+                </p>
+                <div className="cluster">
+                  {budget && <RemedyButton kind="budget" tenant={{ slug: subject, name: subject }} />}
+                </div>
+              </li>
+            ))}
+        </ul>
+      )}
+    </Section>
+  );
+}
+
+export function TestAlertButton() {
+  const test = useMutation({
+    mutationFn: () => dataOf(api.POST("/admin/alerts/test")),
+    onSuccess: ({ outcome, summary }) =>
+      outcome === "delivered"
+        ? toast(summary)
+        : toastFailure(new Problem({ message: summary, reason: outcome, source: "gateway" })),
+    onError: toastFailure,
+  });
+  if (!useAccess().operates) return null;
+  return (
+    <button
+      type="button"
+      className="button small"
+      aria-disabled={test.isPending}
+      onClick={() => test.isPending || test.mutate()}
+    >
+      Send a test alert
+    </button>
+  );
+}

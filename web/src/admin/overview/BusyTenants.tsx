@@ -1,0 +1,65 @@
+import { Link } from "wouter";
+import type { BusyTenant } from "../../api/schema.gen";
+import { useAccess } from "../access";
+import { formatCount } from "../format";
+import { tenantPath } from "../queries";
+import { DataTable } from "../ui/DataTable";
+import { Section } from "../ui/Page";
+import { Empty } from "../ui/states";
+import { RemedyButton } from "./remedies";
+
+const MOST_SHOWN = 10;
+
+export function BusyTenants({ tenants }: { tenants: BusyTenant[] }) {
+  const count = (header: string, of: (activity: BusyTenant["activity"]) => number) => ({
+    id: header,
+    header,
+    numeric: true,
+    cell: ({ activity }: BusyTenant) => formatCount(of(activity)),
+  });
+  return (
+    <Section title="Busiest tenants" actions={<Link href="/admin/tenants">All tenants</Link>}>
+      <DataTable
+        label="Busiest tenants"
+        prefix="tenant-"
+        rows={tenants.slice(0, MOST_SHOWN)}
+        rowKey={({ slug }) => slug}
+        empty={<Empty title="No tenant has sent anything in the last minute" />}
+        columns={[
+          {
+            id: "name",
+            header: "Tenant",
+            cell: ({ slug, name }) => (
+              <span className="two-lines">
+                <Link href={tenantPath(slug)}>{name}</Link>
+              </span>
+            ),
+          },
+          {
+            id: "streams",
+            header: "Streams",
+            numeric: true,
+            cell: ({ activity, stream_limit }) =>
+              `${formatCount(activity.open_streams)}${stream_limit === null ? "" : ` of ${formatCount(stream_limit)}`}`,
+          },
+          count("Held", (activity) => activity.waiting_in_line),
+          count("Queued", (activity) => activity.waiting_for_routes),
+          count("Requests/min", (activity) => activity.requests),
+          count("Failed/min", (activity) => activity.failed),
+          count("Refused/min", (activity) => activity.refused),
+          useAccess().operates && {
+            id: "actions",
+            header: "Actions",
+            actions: true,
+            cell: (tenant) => (
+              <span className="row-buttons">
+                <RemedyButton kind="throttle" tenant={tenant} />
+                <RemedyButton kind="cancel" tenant={tenant} />
+              </span>
+            ),
+          },
+        ]}
+      />
+    </Section>
+  );
+}

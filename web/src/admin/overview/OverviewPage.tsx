@@ -1,0 +1,146 @@
+import "../ui/figures.css";
+import "./overview.css";
+import { useQuery } from "@tanstack/react-query";
+import { Link } from "wouter";
+import { api, dataOf } from "../../api/client";
+import type { Activity, Overview } from "../../api/schema.gen";
+import { useAccess } from "../access";
+import { formatCount, formatDateTime, plural } from "../format";
+import { RouteTable } from "../providers/RouteTable";
+import { describeReason } from "../requests/words";
+import { Badge } from "../ui/Badge";
+import { Page, Section } from "../ui/Page";
+import { Empty, Loaded } from "../ui/states";
+import { Alerts, TestAlertButton } from "./Alerts";
+import { BusyTenants } from "./BusyTenants";
+import { FirstSteps, useUnused } from "./FirstSteps";
+import { POLL_MS, useStale, useSteady } from "./live";
+import { Nodes } from "./Nodes";
+import { Remedies } from "./remedies";
+import { Troubles } from "./Troubles";
+
+const MOST_CALM_ROUTES = 8;
+
+/** The routes go by name within the troubled and the calm, since their order by load changes with every poll. */
+function arrange(overview: Overview): Overview {
+  const troubled = overview.routes.filter(({ troubles }) => troubles.length > 0);
+  const calm = overview.routes.filter(({ troubles }) => troubles.length === 0).slice(0, MOST_CALM_ROUTES);
+  const routes = [troubled, calm].flatMap((some) => some.toSorted((a, b) => a.name.localeCompare(b.name)));
+  return { ...overview, routes };
+}
+
+export default function OverviewPage() {
+  const { seesAll, session } = useAccess();
+  // Polling stops by itself while the tab is hidden.
+  const query = useQuery({
+    queryKey: ["admin", "overview"],
+    queryFn: async () => arrange(await dataOf(api.GET("/admin/overview"))),
+    refetchInterval: POLL_MS,
+    gcTime: 0,
+  });
+  const stale = useStale(query.dataUpdatedAt) || query.isRefetchError;
+  const { shown, unseen, hold, release } = useSteady(query.data);
+  const unused = useUnused(query.data);
+
+  return (
+    <Page
+      title="Overview"
+      badges={
+        shown && (
+          <>
+            <Badge tone={stale ? "danger" : "good"}>{stale ? "Stale" : "Live"}</Badge>
+            {unseen > 0 && <Badge tone="warning">{plural(unseen, "new problem")}: move the pointer away</Badge>}
+          </>
+        )
+      }
+      description={
+        seesAll
+          ? shown && `Summed over ${plural(shown.nodes.length, "node")}.`
+          : `What ${session.tenant.name} is doing now.`
+      }
+      actions={<TestAlertButton />}
+    >
+      {stale && (
+        <p className="callout tone-danger" role="alert">
+          <strong>These figures are not live</strong>
+          They are from {formatDateTime(query.dataUpdatedAt)}.{" "}
+          {query.error?.message ?? "Sluice has not answered since."} This page keeps trying.
+        </p>
+      )}
+      <Remedies onBegin={release}>
+        <Loaded
+          query={{
+            data: unused === undefined ? undefined : shown,
+            error: shown ? null : query.error,
+            refetch: query.refetch,
+          }}
+        >
+          {(overview) =>
+            unused ? (
+              <FirstSteps />
+            ) : (
+              <div className="page board" onPointerMove={hold} onPointerLeave={release}>
+                <Board overview={overview} />
+              </div>
+            )
+          }
+        </Loaded>
+      </Remedies>
+    </Page>
+  );
+}
+
+function Board({ overview }: { overview: Overview }) {
+  const { seesAll } = useAccess();
+  const { routes, route_count } = overview;
+  return (
+    <>
+      <Figures activity={overview.activity} />
+      <Troubles overview={overview} />
+      <Alerts alerts={overview.alerts} />
+      {seesAll && (
+        <>
+          <Section
+            title="Routes"
+            actions={
+              route_count > routes.length && <Link href="/admin/providers">All {plural(route_count, "route")}</Link>
+            }
+          >
+            <RouteTable
+              routes={routes}
+              empty={<Empty title="No routes">Sluice has no provider to send requests to.</Empty>}
+            />
+          </Section>
+          <BusyTenants tenants={overview.tenants} />
+          <Nodes overview={overview} />
+        </>
+      )}
+    </>
+  );
+}
+
+function commonest(reasons: Record<string, number>): string {
+  const [first, ...others] = Object.entries(reasons).toSorted(([, a], [, b]) => b - a);
+  if (!first) return "In the last minute";
+  return `${describeReason(first[0])}${others.length > 0 ? `, and ${others.length} more` : ""}`;
+}
+
+function Figures({ activity }: { activity: Activity }) {
+  const figures: [string, number, string][] = [
+    ["Open streams", activity.open_streams, "Now"],
+    ["Held by limits", activity.waiting_in_line, "In their tenants’ lines"],
+    ["Queued", activity.waiting_for_routes, "For a route"],
+    ["Requests/min", activity.requests, "In the last minute"],
+    ["Failed/min", activity.failed, commonest(activity.failures)],
+    ["Refused/min", activity.refused, commonest(activity.refusals)],
+  ];
+  return (
+    <div className="figures">
+      {figures.map(([label, count, note]) => (
+        <p key={label}>
+          {label} <strong>{formatCount(count)}</strong> <small title={note}>{note}</small>
+        </p>
+      ))}
+    </div>
+  );
+}

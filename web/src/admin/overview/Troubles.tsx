@@ -1,0 +1,118 @@
+import { useState } from "react";
+import { Link } from "wouter";
+import type { Overview, RouteStatus, Trouble } from "../../api/schema.gen";
+import { Icon } from "../../ui/Icon";
+import { formatCount, formatDuration, formatPercent, plural } from "../format";
+import { isLimit, labelOf } from "../limits/catalogue";
+import { causes } from "../providers/causes";
+import { tenantPath } from "../queries";
+import { Badge } from "../ui/Badge";
+import { Section } from "../ui/Page";
+import { troubleKey } from "./live";
+import { RemedyButton, RouteRemedies } from "./remedies";
+
+const AT_FIRST = 6;
+const MOST_SHARES = 3;
+/** A trouble that was seen this lately may only be between two requests. */
+const QUIET_MS = 5000;
+
+export function Troubles({ overview: { troubles, routes } }: { overview: Overview }) {
+  const [all, setAll] = useState(false);
+  const more = troubles.length > AT_FIRST && (
+    <button type="button" className="button small" onClick={() => setAll(!all)}>
+      {all ? "Show fewer" : `Show all ${troubles.length}`}
+    </button>
+  );
+  return (
+    <Section title="What is holding requests back" actions={more}>
+      {troubles.length === 0 ? (
+        <p className="all-clear tone-good">
+          <Icon name="check" />
+          Nothing, now or in the last minute.
+        </p>
+      ) : (
+        <ul className="notices">
+          {troubles.slice(0, all ? undefined : AT_FIRST).map((trouble) => (
+            <TroubleRow
+              key={troubleKey(trouble)}
+              trouble={trouble}
+              route={routes.find(({ name }) => name === trouble.route)}
+            />
+          ))}
+        </ul>
+      )}
+    </Section>
+  );
+}
+
+/** The API's sentence names a limit as the API does. */
+function headline({ summary, limit = "", cause, tenant }: Trouble): string {
+  if (!tenant || !isLimit(limit)) return summary;
+  const label = labelOf(limit).toLowerCase();
+  return summary.replace(
+    new RegExp(`${limit}( budget)?\\.$`),
+    cause === "tenant_limit" ? `its limit on ${label}.` : `budget for ${label}.`,
+  );
+}
+
+function evidence({ count, waiting, quiet_for_ms, route }: Trouble, status?: RouteStatus): string {
+  const facts = [
+    waiting > 0 && `${formatCount(waiting)} waiting`,
+    count > 0 && `${route ? `${plural(count, "call")} failed` : `${formatCount(count)} refused`} in the last minute`,
+    quiet_for_ms >= QUIET_MS && `last seen ${formatDuration(quiet_for_ms)} ago`,
+  ].filter(Boolean);
+  if (facts.length === 0 && status?.drained)
+    facts.push(`By ${status.drained.by}${status.drained.note && `: ${status.drained.note}`}`);
+  return facts.length > 0 ? `${facts.join(", ")}.` : "";
+}
+
+function TroubleRow({ trouble, route }: { trouble: Trouble; route?: RouteStatus }) {
+  const { cause, tenants, limit_scope } = trouble;
+  const { whose, tone, advice } = causes[cause];
+  const [heaviest] = tenants;
+  const crowded = cause === "tenant_limit" || cause === "route_limit" || cause === "provider_rate_limit";
+  const holderTab = { key: "keys", person: "people" }[limit_scope ?? ""];
+  return (
+    <li className={`tone-${tone}`}>
+      <Badge tone={tone}>{whose}</Badge>
+      <div>
+        <h3>{headline(trouble)}</h3>
+        <p className="hint">
+          {evidence(trouble, cause === "route_drained" ? route : undefined)} {advice}
+        </p>
+        {trouble.route && heaviest && (
+          <p className="shares">
+            {crowded ? "Caused most by" : "Hits"}
+            {tenants.slice(0, MOST_SHARES).map(({ slug, name, share }) => (
+              <span key={slug}>
+                <Link href={tenantPath(slug)}>{name}</Link> {formatPercent(share)}
+              </span>
+            ))}
+          </p>
+        )}
+      </div>
+      <div className="cluster">
+        {heaviest && crowded && (
+          <>
+            <RemedyButton kind="throttle" tenant={heaviest} />
+            <RemedyButton kind="cancel" tenant={heaviest} />
+          </>
+        )}
+        {route &&
+          (crowded ? (
+            <RemedyButton kind={route.drained ? "reopen" : "drain"} route={route} />
+          ) : (
+            <RouteRemedies route={route} />
+          ))}
+        {heaviest && cause === "tenant_budget" && limit_scope === "tenant" && (
+          <RemedyButton kind="budget" tenant={heaviest} />
+        )}
+        {trouble.tenant && (holderTab || cause === "tenant_budget") && (
+          <Link className="button small" href={tenantPath(trouble.tenant, holderTab)}>
+            See {holderTab ?? "limits"}
+          </Link>
+        )}
+      </div>
+    </li>
+  );
+}

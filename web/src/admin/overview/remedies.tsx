@@ -1,0 +1,71 @@
+import { createContext, type ReactNode, use, useState } from "react";
+import type { RouteStatus } from "../../api/schema.gen";
+import { useAccess } from "../access";
+import { DrainDialog, ProbeDialog, ReopenDialog } from "../providers/RouteDialogs";
+import { CancelStreamsDialog } from "../tenants/CancelStreamsButton";
+import { OverrideDialog } from "../tenants/OverrideDialog";
+
+type Remedy =
+  | { kind: "throttle" | "budget" | "cancel"; tenant: { slug: string; name: string } }
+  | { kind: "drain" | "reopen" | "probe"; route: RouteStatus };
+
+const labels = {
+  throttle: "Throttle",
+  budget: "Raise budget",
+  cancel: "Cancel streams",
+  drain: "Drain",
+  reopen: "Reopen",
+  probe: "Probe",
+};
+
+const Begin = createContext<(remedy: Remedy) => void>(() => {});
+
+/** Holds the dialogs of the buttons within it, since a live row can vanish while its dialog is open. */
+export function Remedies({ onBegin, children }: { onBegin?(): void; children: ReactNode }) {
+  const [remedy, setRemedy] = useState<Remedy>();
+  function begin(chosen: Remedy) {
+    setRemedy(chosen);
+    onBegin?.();
+  }
+  return (
+    <Begin value={begin}>
+      {children}
+      {remedy && <RemedyDialog remedy={remedy} onClose={() => setRemedy(undefined)} />}
+    </Begin>
+  );
+}
+
+function RemedyDialog({ remedy, onClose }: { remedy: Remedy; onClose(): void }) {
+  if ("route" in remedy) {
+    const RouteDialog = { drain: DrainDialog, reopen: ReopenDialog, probe: ProbeDialog }[remedy.kind];
+    return <RouteDialog route={remedy.route} onClose={onClose} />;
+  }
+  const { slug, name } = remedy.tenant;
+  if (remedy.kind === "cancel") return <CancelStreamsDialog slug={slug} name={name} onClose={onClose} />;
+  return <OverrideDialog slug={slug} kind={remedy.kind} onClose={onClose} />;
+}
+
+/** It is absent for those who may not use it. */
+export function RemedyButton(remedy: Remedy) {
+  const begin = use(Begin);
+  const { operates, manages } = useAccess();
+  if (!(remedy.kind === "cancel" ? manages : operates)) return null;
+  const subject = "route" in remedy ? remedy.route.name : remedy.tenant.name;
+  return (
+    <button
+      type="button"
+      className="button small"
+      aria-label={`${labels[remedy.kind]}: ${subject}`}
+      onClick={() => begin(remedy)}
+    >
+      {labels[remedy.kind]}
+    </button>
+  );
+}
+
+export const RouteRemedies = ({ route }: { route: RouteStatus }) => (
+  <>
+    <RemedyButton kind="probe" route={route} />
+    <RemedyButton kind={route.drained ? "reopen" : "drain"} route={route} />
+  </>
+);

@@ -1,0 +1,93 @@
+import "./providers.css";
+import type { ReactNode } from "react";
+import type { RouteStatus } from "../../api/schema.gen";
+import { useAccess } from "../access";
+import { formatCount, formatDuration, formatPercent, plural } from "../format";
+import { RouteRemedies } from "../overview/remedies";
+import { Badge } from "../ui/Badge";
+import { DataTable } from "../ui/DataTable";
+import { causes } from "./causes";
+
+function State({ route: { troubles, drained } }: { route: RouteStatus }) {
+  const cause = drained ? "route_drained" : troubles[0];
+  return cause ? <Badge tone={causes[cause].tone}>{causes[cause].state}</Badge> : <Badge tone="good">Healthy</Badge>;
+}
+
+function Headroom({ route: { headroom, closed_for_ms } }: { route: RouteStatus }) {
+  if (closed_for_ms > 0) return `None for ${formatDuration(closed_for_ms)}`;
+  if (headroom === null) return <span className="hint">No known limit</span>;
+  return (
+    <span className="headroom">
+      <span
+        className={`share-bar tone-${headroom < 0.1 ? "danger" : headroom < 0.3 ? "warning" : "info"}`}
+        aria-hidden="true"
+      >
+        <i style={{ width: `${headroom * 100}%` }} />
+      </span>
+      {formatPercent(headroom)}
+    </span>
+  );
+}
+
+function Breaker({ route: { breaker, nodes_down, breaker_cause } }: { route: RouteStatus }) {
+  if (breaker === "closed") return <span className="hint">Closed</span>;
+  return (
+    <strong title={breaker_cause?.summary}>
+      {breaker === "open" ? "Open" : "Parked"} on {plural(nodes_down, "node")}
+    </strong>
+  );
+}
+
+export function RouteTable({ routes, empty }: { routes: RouteStatus[]; empty: ReactNode }) {
+  const { operates } = useAccess();
+  return (
+    <div className="route-table">
+      <DataTable
+        label="Routes"
+        prefix="route-"
+        rows={routes}
+        rowKey={({ name }) => name}
+        empty={empty}
+        columns={[
+          {
+            id: "name",
+            header: "Route",
+            cell: ({ name }) => (
+              <span className="two-lines" title={name}>
+                <span>{name}</span>
+              </span>
+            ),
+          },
+          { id: "state", header: "State", cell: (route) => <State route={route} /> },
+          { id: "headroom", header: "Headroom", cell: (route) => <Headroom route={route} /> },
+          { id: "breaker", header: "Breaker", cell: (route) => <Breaker route={route} /> },
+          { id: "streams", header: "Streams", numeric: true, cell: ({ streams }) => formatCount(streams) },
+          { id: "waiting", header: "Queued", numeric: true, cell: ({ waiting }) => formatCount(waiting) },
+          {
+            id: "wait",
+            header: "Longest wait",
+            numeric: true,
+            cell: (route) => (route.waiting > 0 ? formatDuration(route.oldest_wait_ms) : "–"),
+          },
+          {
+            id: "calls",
+            header: "Calls/min",
+            numeric: true,
+            minor: true,
+            cell: ({ calls }) => formatCount(calls.total),
+          },
+          operates && {
+            id: "actions",
+            header: "Actions",
+            actions: true,
+            cell: (route) => (
+              <span className="row-buttons">
+                <RouteRemedies route={route} />
+              </span>
+            ),
+          },
+        ]}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,41 @@
+import type { FallbackVerdict, PreviewedFallback } from "../../api/schema.gen";
+import { Badge } from "../ui/Badge";
+import { DataTable } from "../ui/DataTable";
+import { Empty } from "../ui/states";
+
+type Verdict = FallbackVerdict & Partial<PreviewedFallback>;
+
+const sentence = (text: string) => `${text.replace(/^./, (first) => first.toUpperCase()).replace(/\.$/, "")}.`;
+
+function explain({ eligible, reason, unavailable, caveats = [] }: Verdict): string {
+  if (!eligible) return sentence(reason ?? "It does not meet the contract");
+  const notes = [unavailable && `Passed over just now: ${unavailable}`, ...caveats].flatMap((note) =>
+    note ? sentence(note) : [],
+  );
+  return ["It meets the fallback contract.", ...notes].join(" ");
+}
+
+export function Verdicts({ verdicts }: { verdicts: Verdict[] }) {
+  return (
+    <DataTable
+      label="Fallbacks"
+      prefix="fallback-"
+      rows={verdicts}
+      rowKey={({ model }) => model}
+      empty={<Empty title="This model has no fallbacks">List them under its name in the policy file.</Empty>}
+      columns={[
+        { id: "model", header: "Fallback", cell: ({ model }) => model },
+        {
+          id: "verdict",
+          header: "Verdict",
+          cell: ({ eligible, unavailable }) => (
+            <Badge tone={!eligible ? "danger" : unavailable ? "warning" : "good"}>
+              {!eligible ? "Fails" : unavailable ? "Unavailable" : "Passes"}
+            </Badge>
+          ),
+        },
+        { id: "why", header: "Why", cell: explain },
+      ]}
+    />
+  );
+}

@@ -1,0 +1,8 @@
+const PREFIXED = /req_([0-9a-f]{32})(?![0-9a-f])/i;
+const BARE = /^\W*([0-9a-f]{32})\W*$/i;
+
+/** Finds a request's id in whatever was pasted: the id in quotes, a header, an error's body or a line of the log. */
+export function requestIdIn(text: string): string | undefined {
+  const digits = (PREFIXED.exec(text) ?? BARE.exec(text.replaceAll("-", "")))?.[1];
+  return digits && `req_${digits.toLowerCase()}`;
+}

@@ -1,0 +1,156 @@
+import type { RequestAttempt, RequestRecord } from "../../api/schema.gen";
+import { formatCount, formatDuration, formatExactUsd, plural } from "../format";
+import type { Tone } from "../ui/Badge";
+import { describeOutcome, describeReason, inWords } from "./words";
+
+export interface Step {
+  title: string;
+  tone: Tone;
+  /** In milliseconds after the request's arrival. The record does not time every step. */
+  start?: number;
+  length?: number;
+  notes: (string | false | undefined)[];
+  /** The provider's own words and headers. */
+  quoted?: string;
+}
+
+/** Anything shorter is Sluice's own work, and not a wait. */
+const NOTICEABLE_MS = 20;
+
+const scopes: Record<string, string> = { same_route: "retry", other_route: "another route", fallback: "fallback" };
+
+const decisions: Record<string, string> = {
+  retry: "Decided to retry",
+  reroute: "Decided to try another route",
+  fall_back: "Decided to fall back",
+  retrim: "Decided to trim further",
+  stop: "Decided to stop",
+};
+
+const failures: Record<string, string> = {
+  rate_limited: "The provider’s rate limit refused it",
+  overloaded: "The provider was overloaded",
+  server_error: "The provider had an error",
+  network_error: "The connection to the provider failed",
+  silent: "The provider went silent",
+  quota_exhausted: "The account at the provider is out of credit or quota",
+  auth: "The provider refused our key",
+};
+
+function trimming({ trimmed_messages: dropped, estimated_prompt_tokens: tokens, retrimmed }: RequestRecord): Step {
+  return {
+    title: dropped > 0 ? `Trimmed ${plural(dropped, "message")}` : "Nothing trimmed",
+    tone: dropped > 0 ? "warning" : "neutral",
+    notes: [
+      `The prompt ${dropped > 0 ? "then came" : "came"} to about ${plural(tokens, "token")}.`,
+      retrimmed && "It was trimmed again after the provider found it too long.",
+    ],
+  };
+}
+
+function attemptStep(attempt: RequestAttempt, record: RequestRecord): Step {
+  const { number, route, model, scope, http_status, provider_error_type, retry_after_ms, limit_dimension } = attempt;
+  const signs = [
+    http_status && `HTTP ${http_status}`,
+    provider_error_type,
+    limit_dimension && `short of ${limit_dimension.replaceAll("_", " ")}`,
+  ].filter(Boolean);
+  const headers = Object.entries(attempt.rate_limit_headers ?? {}).map(([name, value]) => `${name}: ${value}`);
+  const answered = !attempt.class && record.outcome === "success";
+  const result = attempt.class
+    ? (failures[attempt.class] ?? inWords(attempt.class))
+    : answered
+      ? "Answered"
+      : "Ended from our side";
+  return {
+    title: `Attempt ${number}: ${route ?? model}${scope in scopes ? ` (${scopes[scope]})` : ""}`,
+    tone: attempt.class ? "danger" : answered ? "good" : "neutral",
+    start: attempt.began_ms,
+    length: attempt.duration_ms,
+    notes: [
+      `${result}${signs.length > 0 ? ` (${signs.join(", ")})` : ""}.`,
+      !!retry_after_ms && `It asked for a wait of ${formatDuration(retry_after_ms)}.`,
+      !!attempt.output_cap && `Output was capped at ${plural(attempt.output_cap, "token")}.`,
+    ],
+    quoted: [attempt.detail, ...headers].filter(Boolean).join("\n"),
+  };
+}
+
+function decisionStep(attempt: RequestAttempt, decision: string, next?: RequestAttempt): Step {
+  const start = attempt.began_ms + attempt.duration_ms;
+  const pause = next ? next.began_ms - start : 0;
+  return {
+    title: decisions[decision] ?? inWords(decision),
+    tone: "warning",
+    start,
+    length: pause >= NOTICEABLE_MS ? pause : undefined,
+    notes: [
+      attempt.decision_reason && `Why: ${attempt.decision_reason}.`,
+      !!attempt.delay_ms && `Backed off for ${formatDuration(attempt.delay_ms)}.`,
+      `${formatDuration(Math.max(0, attempt.deadline_left_ms))} of the deadline was left.`,
+    ],
+  };
+}
+
+function ending(record: RequestRecord): Step {
+  const { label, tone } = describeOutcome(record.outcome);
+  const tokens = `${formatCount(record.prompt_tokens)} prompt and ${formatCount(record.completion_tokens)} completion tokens`;
+  return {
+    title: `Ended: ${label.toLowerCase()}`,
+    tone,
+    start: record.total_ms || undefined,
+    notes: [
+      record.reason && `${describeReason(record.reason)}.`,
+      record.partial_output && "The caller got part of an answer.",
+      `Charged ${formatExactUsd(record.cost_usd)} for ${tokens}${record.usage_estimated ? ", by estimate" : ""}.`,
+    ],
+  };
+}
+
+/** What happened to a request, in order. */
+export function stepsOf(record: RequestRecord): Step[] {
+  const { attempts, tenant_wait_ms, route_wait_ms, first_token_ms, stream_ms, total_ms } = record;
+  // The details are written when a request ends, so there are none while it runs, or if its node died.
+  if (total_ms === 0) {
+    const running: Step = { title: "Still running", tone: "info", notes: ["Its attempts appear here when it ends."] };
+    return [{ title: "Admitted", tone: "info", notes: [] }, record.outcome === null ? running : ending(record)];
+  }
+
+  const untilSent = attempts[0]?.began_ms ?? total_ms;
+  const queued = Math.min(route_wait_ms, Math.max(0, untilSent - tenant_wait_ms));
+  const steps: Step[] = [
+    trimming(record),
+    {
+      title: "Admitted",
+      tone: "info",
+      start: Math.max(0, untilSent - queued - tenant_wait_ms),
+      length: tenant_wait_ms,
+      notes: ["The time taken includes any wait for the tenant’s own limits."],
+    },
+    {
+      title: queued >= NOTICEABLE_MS ? "Queued for a route" : "No queue for the route",
+      tone: queued >= NOTICEABLE_MS ? "warning" : "neutral",
+      start: untilSent - queued,
+      length: queued >= NOTICEABLE_MS ? queued : undefined,
+      notes: [
+        route_wait_ms - queued >= NOTICEABLE_MS &&
+          `It waited ${formatDuration(route_wait_ms)} for routes in all, counting later attempts.`,
+      ],
+    },
+  ];
+  for (const [index, attempt] of attempts.entries()) {
+    const next = attempts[index + 1];
+    steps.push(attemptStep(attempt, record));
+    if (!next && first_token_ms !== null) {
+      steps.push({
+        title: "First token",
+        tone: "good",
+        start: first_token_ms,
+        length: stream_ms,
+        notes: [record.streamed && `The answer streamed for ${formatDuration(stream_ms)}.`],
+      });
+    }
+    if (attempt.decision) steps.push(decisionStep(attempt, attempt.decision, next));
+  }
+  return [...steps, ending(record)];
+}

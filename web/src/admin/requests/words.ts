@@ -1,0 +1,26 @@
+import type { Outcome } from "../../api/schema.gen";
+import { isLimit, labelOf } from "../limits/catalogue";
+import type { Tone } from "../ui/Badge";
+
+export const outcomes: Record<Outcome, { label: string; tone: Tone }> = {
+  success: { label: "Succeeded", tone: "good" },
+  cancelled: { label: "Cancelled", tone: "neutral" },
+  refused: { label: "Refused", tone: "warning" },
+  rate_limited: { label: "Rate limited", tone: "warning" },
+  rejected: { label: "Rejected", tone: "warning" },
+  stalled: { label: "Stalled", tone: "danger" },
+  provider_error: { label: "Provider error", tone: "danger" },
+  network_error: { label: "Network error", tone: "danger" },
+  quota_exhausted: { label: "Provider out of credit", tone: "danger" },
+  interrupted: { label: "Interrupted", tone: "danger" },
+};
+
+/** "cancelled_by_admin" reads as "Cancelled by admin". */
+export const inWords = (name: string) => name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+
+export const describeOutcome = (outcome: string | null) =>
+  outcome === null
+    ? { label: "Running", tone: "info" as const }
+    : (outcomes[outcome as Outcome] ?? { label: inWords(outcome), tone: "neutral" });
+
+export const describeReason = (reason: string) => (isLimit(reason) ? `${labelOf(reason)} limit` : inWords(reason));

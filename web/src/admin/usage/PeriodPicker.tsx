@@ -1,0 +1,56 @@
+import { Select } from "../ui/controls";
+import { customPeriod, dayOf, lastDayOf, type Period, presetPeriod, presets } from "./period";
+
+/** A preset, or "custom" with a first and a last day. */
+export interface PeriodChoice {
+  period: string;
+  from: string;
+  to: string;
+}
+
+/** The period that was chosen, or why there is none. */
+export const periodOf = ({ period, from, to }: PeriodChoice): Period | string =>
+  period === "custom" ? customPeriod(from, to) : presetPeriod(period, Date.now());
+
+/** For a log, where an empty choice means all of it. */
+export const logPeriodOf = (choice: PeriodChoice) => (choice.period === "" ? undefined : periodOf(choice));
+
+interface PeriodPickerProps {
+  choice: PeriodChoice;
+  allTime?: boolean;
+  onChange(changes: Partial<PeriodChoice>): void;
+}
+
+export function PeriodPicker({ choice, allTime, onChange }: PeriodPickerProps) {
+  const labels = { ...(allTime && { "": "Any time" }), ...presets, custom: "Custom range" };
+  function choose(period: string) {
+    const shown = presetPeriod(choice.period, Date.now());
+    onChange(
+      period === "custom" ? { period, from: dayOf(shown.from), to: lastDayOf(shown) } : { period, from: "", to: "" },
+    );
+  }
+  const day = (end: "from" | "to", label: string) => (
+    <input
+      type="date"
+      className="control"
+      aria-label={label}
+      defaultValue={choice[end]}
+      onChange={({ target }) => onChange({ [end]: target.value })}
+    />
+  );
+  return (
+    <>
+      <Select
+        label="Period"
+        value={choice.period in labels ? choice.period : "30d"}
+        options={Object.entries(labels).map(([value, label]) => ({ value, label }))}
+        onChange={choose}
+      />
+      {choice.period === "custom" && (
+        <span className="cluster">
+          {day("from", "First day (UTC)")} to {day("to", "Last day (UTC)")} UTC
+        </span>
+      )}
+    </>
+  );
+}

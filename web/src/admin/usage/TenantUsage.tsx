@@ -1,0 +1,3 @@
+import { UsageView } from "./UsageView";
+
+export const TenantUsage = ({ slug }: { slug: string }) => <UsageView slug={slug} />;

@@ -1,0 +1,109 @@
+import "./filters.css";
+import { useQuery } from "@tanstack/react-query";
+import type { Outcome } from "../../api/schema.gen";
+import { Icon } from "../../ui/Icon";
+import { useAccess } from "../access";
+import { choicesQuery, tenantUseQuery } from "../queries";
+import { describeReason, outcomes } from "../requests/words";
+import { Select } from "../ui/controls";
+
+/** What both usage and the request log can be narrowed by. */
+export const noFilters = { tenant: "", model: "", outcome: "", key: "", person: "", reason: "" };
+export type Filters = typeof noFilters;
+
+/** The API refuses an empty parameter. */
+export const given = <Values extends Record<string, string>>(values: Values) =>
+  Object.fromEntries(Object.entries(values).filter(([, value]) => value !== "")) as Partial<Values>;
+
+export const withQuery = (path: string, values: Record<string, string>) =>
+  `${path}?${new URLSearchParams(given(values) as Record<string, string>)}`.replace(/\?$/, "");
+
+export function filterQuery({ tenant, model, outcome, key, person, reason }: Filters) {
+  return given({ tenant, model, outcome: outcome as Outcome, key, person, reason });
+}
+
+interface ChoiceProps {
+  label: string;
+  all: string;
+  value: string;
+  options: { value: string; label: string }[];
+  onChange(value: string): void;
+}
+
+/** A value from the address stays in sight even if it is not on offer, as with a model that has been removed. */
+export function Choice({ all, options, value, ...select }: ChoiceProps) {
+  const unlisted = value && !options.some((option) => option.value === value) ? [{ value, label: value }] : [];
+  return (
+    <Select
+      {...select}
+      className="control filter"
+      value={value}
+      options={[{ value: "", label: all }, ...unlisted, ...options]}
+    />
+  );
+}
+
+export function TenantChoice({
+  all = "All tenants",
+  ...choice
+}: Pick<ChoiceProps, "value" | "onChange"> & { all?: string }) {
+  const { seesAll } = useAccess();
+  const { data = [] } = useQuery({ ...tenantUseQuery, enabled: seesAll, staleTime: 60_000 });
+  const options = data
+    .map(({ slug, name }) => ({ value: slug, label: name }))
+    .toSorted((a, b) => a.label.localeCompare(b.label));
+  return seesAll && <Choice label="Tenant" all={all} options={options} {...choice} />;
+}
+
+export function Chip({ text, onRemove }: { text: string; onRemove(): void }) {
+  return (
+    <button type="button" className="button small filter" aria-label={`Remove the filter ${text}`} onClick={onRemove}>
+      <span>{text}</span>
+      <Icon name="close" />
+    </button>
+  );
+}
+
+interface FilterControlsProps {
+  filters: Filters;
+  /** Any row of the result, for the names of the key and the person. */
+  sample?: { key_name: string | null; person_email: string | null };
+  fixedTenant?: boolean;
+  onChange(changes: Partial<Filters>): void;
+}
+
+export function FilterControls({ filters, sample, fixedTenant, onChange }: FilterControlsProps) {
+  const { tenant, model, outcome, key, person, reason } = filters;
+  const models = useQuery(choicesQuery()).data?.models ?? [];
+  return (
+    <>
+      {!fixedTenant && <TenantChoice value={tenant} onChange={(tenant) => onChange({ tenant, key: "", person: "" })} />}
+      <Choice
+        label="Model"
+        all="All models"
+        value={model}
+        options={models.map((name) => ({ value: name, label: name }))}
+        onChange={(model) => onChange({ model })}
+      />
+      <Choice
+        label="Outcome"
+        all="All outcomes"
+        value={outcome}
+        options={Object.entries(outcomes).map(([value, { label }]) => ({ value, label }))}
+        onChange={(outcome) => onChange({ outcome })}
+      />
+      {key && <Chip text={`Key: ${sample?.key_name ?? key}`} onRemove={() => onChange({ key: "" })} />}
+      {person && <Chip text={`Person: ${sample?.person_email ?? person}`} onRemove={() => onChange({ person: "" })} />}
+      {reason && <Chip text={`Reason: ${describeReason(reason)}`} onRemove={() => onChange({ reason: "" })} />}
+    </>
+  );
+}
+
+export function ExportLink({ path, query }: { path: string; query: Record<string, string> }) {
+  return (
+    <a className="button small" href={withQuery(`/api/v1${path}`, query)} download>
+      <Icon name="download" />
+      Export CSV
+    </a>
+  );
+}

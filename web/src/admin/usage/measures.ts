@@ -1,0 +1,48 @@
+import type { UsageMeasures } from "../../api/schema.gen";
+import { formatCompact, formatCount, formatDuration, formatExactUsd, formatUsd } from "../format";
+import type { Scale } from "./Chart";
+
+export interface Measure extends Scale {
+  label: string;
+  of(row: UsageMeasures): number | null;
+  /** The groups with most of this are the ones drawn. */
+  weight(row: UsageMeasures): number;
+  /** For a total. */
+  round(value: number): string;
+}
+
+const compact = (value: number) => value.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
+
+function count(label: string, of: (row: UsageMeasures) => number): Measure {
+  return { label, of, weight: of, kind: "sum", grain: 1, brief: compact, round: formatCompact, exact: formatCount };
+}
+
+export const measures = {
+  requests: count("Requests", (row) => row.requests),
+  refused: count("Refused", (row) => row.refused),
+  tokens: count("Tokens", (row) => row.prompt_tokens + row.completion_tokens),
+  cost: {
+    ...count("Cost", (row) => row.cost_usd),
+    grain: 0.0001,
+    brief: (value) => (value >= 1 || value === 0 ? `$${compact(value)}` : formatUsd(value)),
+    round: formatUsd,
+    exact: formatExactUsd,
+  },
+  latency: {
+    label: "Time to first token",
+    of: (row) => row.first_token_ms,
+    weight: (row) => row.requests,
+    kind: "mean",
+    grain: 1,
+    brief: formatDuration,
+    round: formatDuration,
+    exact: (value) => `${formatCount(Math.round(value))} ms`,
+  },
+} satisfies Record<string, Measure>;
+
+export const arrivals = count("Requests and refusals", (row) => row.requests + row.refused);
+
+export function totalOf(measure: Measure, row: UsageMeasures): string {
+  const value = measure.of(row);
+  return value === null ? "–" : measure.round(value);
+}

@@ -1,0 +1,71 @@
+import { queryOptions } from "@tanstack/react-query";
+import { api, dataOf } from "../../api/client";
+import type { operations, UsageDimension, UsageRow } from "../../api/schema.gen";
+import { describeOutcome, type outcomes } from "../requests/words";
+import type { Series } from "./Chart";
+import { groupings } from "./groups";
+import { arrivals, type Measure } from "./measures";
+import { type Period, stepsOf } from "./period";
+
+const MOST_SERIES = 5;
+const REST = "var(--series-rest)";
+
+export type UsageQuery = NonNullable<operations["getUsage"]["parameters"]["query"]>;
+
+const querySerializer = { array: { style: "form", explode: false } } as const;
+
+export const usageQuery = (query: UsageQuery) =>
+  queryOptions({
+    queryKey: ["admin", "usage", query],
+    queryFn: ({ signal }) => dataOf(api.GET("/admin/usage", { params: { query }, querySerializer, signal })),
+    staleTime: 15_000,
+  });
+
+/** The groups that get a series of their own. */
+export const leaders = (rows: UsageRow[], by: UsageDimension, measure: Measure) =>
+  rows
+    .filter((row) => groupings[by].id(row) && measure.weight(row) > 0)
+    .toSorted((a, b) => measure.weight(b) - measure.weight(a))
+    .slice(0, MOST_SERIES);
+
+export const colorOf = (rank: number) => (rank < 0 ? REST : `var(--series-${rank + 1})`);
+
+/** A step with no row sums to zero, and has no mean. */
+export function valuesOf(rows: UsageRow[], period: Period, measure: Measure): Series["values"] {
+  const byStep = new Map(rows.map((row) => [Date.parse(row.period ?? ""), measure.of(row)]));
+  return stepsOf(period).map((time) => byStep.get(time) ?? (measure.kind === "sum" ? 0 : null));
+}
+
+/** What the drawn series leave of the whole. A mean cannot be taken apart, so there it is the whole itself. */
+export function remainder(whole: Series["values"], drawn: Series[], measure: Measure): Series {
+  if (measure.kind === "mean") return { id: "", name: "All", color: REST, values: whole };
+  // The reports are of slightly different instants, so the newest step can come out below zero.
+  const values = whole.map((sum, step) =>
+    Math.max(
+      0,
+      drawn.reduce((left, one) => left - (one.values[step] ?? 0), sum ?? 0),
+    ),
+  );
+  return { id: "", name: "Others", color: REST, values };
+}
+
+const outcomeColors: Record<keyof typeof outcomes, string> = {
+  success: "var(--series-1)",
+  cancelled: REST,
+  refused: "var(--series-2)",
+  rate_limited: "var(--series-3)",
+  rejected: "var(--series-5)",
+  stalled: "var(--series-4)",
+  provider_error: "var(--series-fault)",
+  network_error: "var(--series-6)",
+  quota_exhausted: "var(--series-7)",
+  interrupted: "var(--text)",
+};
+
+export const outcomeSeries = (rows: UsageRow[], period: Period): Series[] =>
+  Object.entries(outcomeColors).flatMap(([id, color]) => {
+    const own = rows.filter((row) => row.outcome === id);
+    return own.length === 0
+      ? []
+      : { id, color, name: describeOutcome(id).label, values: valuesOf(own, period, arrivals) };
+  });
