@@ -102,14 +102,17 @@ func (l *line) join(w *waiter, now time.Time) {
 	l.bytes += w.admission.Bytes
 }
 
-// fullFor lets in a caller with nothing in line regardless, or a flooding key would shut it out.
+// fullFor keeps as much room again for callers with nothing in line, or a flooding key would shut them out.
 // Callers that are held by their own limits leave half of the line to the others.
 func (l *line) fullFor(q *queue, w *waiter) bool {
 	length, bytes := maxLineLength, maxLineBytes
-	if q.held() {
+	switch {
+	case len(q.waiters) == 0:
+		length, bytes = length*2, bytes*2
+	case q.held():
 		length, bytes = length/2, bytes/2
 	}
-	return len(q.waiters) > 0 && (l.length >= length || l.bytes+w.admission.Bytes > bytes)
+	return l.length >= length || l.bytes+w.admission.Bytes > bytes
 }
 
 // leave takes w out of the line with its answer. An admission uses up its queue's turn.

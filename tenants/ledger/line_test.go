@@ -238,3 +238,19 @@ func TestACrowdOfCallersGoesToPostgresInSmallGroupsAndNoneIsLeftOut(t *testing.T
 		}
 	}
 }
+
+func TestManyKeysCannotMakeALineHoldAnyAmount(t *testing.T) {
+	p := paperLine{newLine(), time.Now()}
+	p.arrive(keyB, time.Hour)
+	p.mustWait()
+
+	for range 100 {
+		large := requestBy(Caller{KeyID: uuid.New()}, 1, time.Hour)
+		large.Bytes = 64 << 20
+		p.join(&waiter{admission: large, deadline: p.now.Add(time.Hour), done: make(chan struct{})}, p.now)
+	}
+
+	if p.bytes != 2*maxLineBytes {
+		t.Errorf("the line holds %d MiB", p.bytes>>20)
+	}
+}
