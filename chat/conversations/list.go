@@ -55,7 +55,7 @@ const (
 // List returns a page of the owner's conversations, or of those that have some text.
 func (s *Service) List(ctx context.Context, owner *tenants.Principal, params openapi.ListConversationsParams) (openapi.ConversationPage, error) {
 	page := openapi.ConversationPage{Object: openapi.ListObjectList}
-	size, err := pageSize(params.Limit)
+	size, err := field.PageSize(params.Limit, defaultPageSize, maxPageSize)
 	if err != nil {
 		return page, err
 	}
@@ -86,14 +86,4 @@ func (s *Service) List(ctx context.Context, owner *tenants.Principal, params ope
 		page.Data, page.NextCursor = page.Data[:size], new(base64.RawURLEncoding.EncodeToString(text))
 	}
 	return page, err
-}
-
-func pageSize(limit *int) (int, error) {
-	switch {
-	case limit == nil:
-		return defaultPageSize, nil
-	case *limit < 1 || *limit > maxPageSize:
-		return 0, field.Invalid("limit", fmt.Sprintf("must be from 1 to %d", maxPageSize))
-	}
-	return *limit, nil
 }

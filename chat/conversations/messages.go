@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"sluice/chat"
+	"sluice/internal/field"
 	"sluice/internal/postgres"
 	"sluice/openapi"
 	"sluice/streaming"
@@ -80,7 +81,7 @@ func (s *Service) Message(ctx context.Context, owner *tenants.Principal, convers
 // Messages returns a page of the viewed branch, from its end back.
 func (s *Service) Messages(ctx context.Context, owner *tenants.Principal, id uuid.UUID, params openapi.ListMessagesParams) (openapi.MessagePage, error) {
 	page := openapi.MessagePage{Object: openapi.ListObjectList}
-	size, err := pageSize(params.Limit)
+	size, err := field.PageSize(params.Limit, defaultPageSize, maxPageSize)
 	if err != nil {
 		return page, err
 	}
