@@ -7,6 +7,8 @@ import (
 	"iter"
 	"regexp"
 	"strings"
+
+	"golang.org/x/text/width"
 )
 
 // ErrAmbiguous is in the error for a number that only knowing the decimal mark can settle.
@@ -14,7 +16,7 @@ var ErrAmbiguous = errors.New("write it with no thousands separator, or say whic
 
 var (
 	dollarSign = regexp.MustCompile(`^(?i)(?:us ?\$|usd|\$)[\s\pZ]*|[\s\pZ]*(?i:us ?\$|\$ ?us|usd|\$)$`)
-	otherMoney = regexp.MustCompile(`\pL\$|[^\PS$]|\b[A-Z]{3}\b`)
+	otherMoney = regexp.MustCompile(`\pL\$|[^\P{Sc}$]|\b[A-Z]{3}\b`)
 	scientific = regexp.MustCompile(`^\d+(?:[.,]\d+)?[eE][+-]?\d+$`)
 	spacing    = regexp.MustCompile(`[\s\pZ'’]`)
 	// forms has a number's whole part and its fraction, for each decimal mark. Groups of two are India's.
@@ -60,12 +62,12 @@ func DecimalMark(cells iter.Seq[string]) rune {
 
 // Number reads a number that is not negative, as a plain decimal. mark is 0 if unknown. Its error goes on from the cell's text.
 func Number(cell string, mark rune, inDollars bool) (string, error) {
-	if !strings.ContainsFunc(cell, func(c rune) bool { return c < '0' || c > '9' }) && cell != "" {
-		return cmp.Or(strings.TrimLeft(cell, "0"), "0"), nil
-	}
+	cell = width.Fold.String(cell)
 	digits := dollarSign.ReplaceAllString(cell, "")
 	point, comma := reading(digits, '.'), reading(digits, ',')
 	switch {
+	case strings.HasPrefix(cell, "#"):
+		return "", errors.New("is a spreadsheet's error, and not a number")
 	case scientific.MatchString(digits):
 		return "", errors.New("is in scientific notation, to which spreadsheets round; format the column as a plain number, and save again")
 	case point == "" && comma == "" && inDollars && strings.ContainsAny(cell, "0123456789") && otherMoney.MatchString(digits):

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,7 +50,8 @@ const headerWithin = 20
 const saveAsUTF8 = `Save the file as "CSV UTF-8".`
 
 var (
-	lineEnds      = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	// plainSpace also evens out the no-break spaces that come with pasted text and formatted numbers.
+	plainSpace    = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u202f", " ")
 	separatorLine = regexp.MustCompile(`^(?i)"?sep=([,;\t|])"?[,;\t]*\n`)
 	notInHeading  = regexp.MustCompile(`[^\pL\pN]+`)
 )
@@ -63,7 +65,7 @@ func Read(file []byte, layout Layout) ([]Row, error) {
 	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
 		return nil, Errorf("The file is not UTF-8 text, nor UTF-16 with a byte-order mark. %s", saveAsUTF8)
 	}
-	text, separators := lineEnds.Replace(string(decoded)), ",;\t|"
+	text, separators := plainSpace.Replace(string(decoded)), ",;\t|"
 	if line := separatorLine.FindStringSubmatch(text); line != nil {
 		text, separators = text[len(line[0]):], line[1] // a spreadsheet does not show it as a row
 	}
@@ -86,7 +88,7 @@ type record struct {
 }
 
 // records yields the rows that are not blank.
-func records(text string, separator rune) func(yield func(record) bool) {
+func records(text string, separator rune) iter.Seq[record] {
 	return func(yield func(record) bool) {
 		reader := csv.NewReader(strings.NewReader(text))
 		reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'

@@ -9,40 +9,41 @@ import (
 	"sluice/openapi"
 )
 
+// The joins are full because Postgres never makes those nested loops, as it would others just after an import, when it
+// has yet to count the new tenants.
 const selectTenantUse = `
-	WITH sums AS (
-		SELECT tenant_id, period >= date_trunc('day', now(), 'UTC') AS is_today, true AS in_month, requests, refused, prompt_tokens + completion_tokens AS tokens, cost
-		FROM (SELECT *, hour AS period FROM fresh_usage) f WHERE hour >= date_trunc('month', now(), 'UTC')
-		UNION ALL
-		SELECT tenant_id, true, false, requests, refused, prompt_tokens + completion_tokens, cost FROM usage_tenant_day WHERE period = date_trunc('day', now(), 'UTC')
-		UNION ALL
-		SELECT tenant_id, false, true, requests, refused, prompt_tokens + completion_tokens, cost FROM usage_tenant_month WHERE period = date_trunc('month', now(), 'UTC')
-	), used AS (
-		SELECT tenant_id, period, sum(requests) AS requests, sum(refused) AS refused, sum(tokens) AS tokens, sum(cost)::bigint AS cost
-		FROM sums, LATERAL (VALUES ('today', is_today), ('month', in_month)) p (period, counts)
-		WHERE counts AND @tenant::bigint IN (0, tenant_id) GROUP BY 1, 2
+	WITH used AS (
+		SELECT period, tenant_id, sum(requests) AS requests, sum(refused) AS refused, sum(prompt_tokens + completion_tokens) AS tokens, sum(cost)::bigint AS cost
+		FROM (
+			SELECT period, tenant_id, requests, refused, prompt_tokens, completion_tokens, cost
+			FROM fresh_usage, unnest('{day, month}'::text[]) period WHERE hour >= date_trunc(period, now(), 'UTC')
+			UNION ALL
+			SELECT 'day', tenant_id, requests, refused, prompt_tokens, completion_tokens, cost FROM usage_tenant_day WHERE period = date_trunc('day', now(), 'UTC')
+			UNION ALL
+			SELECT 'month', tenant_id, requests, refused, prompt_tokens, completion_tokens, cost FROM usage_tenant_month WHERE period = date_trunc('month', now(), 'UTC')
+		) sums WHERE @tenant::bigint IN (0, tenant_id) GROUP BY 1, 2
 	), allowed AS (
 		SELECT tenant_id, min(concurrent_streams) AS streams, min(daily_tokens) AS daily_tokens, min(daily_usd) AS daily_usd,
 			min(monthly_tokens) AS monthly_tokens, min(monthly_usd) AS monthly_usd
 		FROM allowances WHERE holder <= own_limits() AND since <= now() AND now() < until AND @tenant IN (0, tenant_id) GROUP BY 1
+	), listed AS MATERIALIZED (
+		SELECT t.slug, t.name, (SELECT slug FROM plans WHERE id = t.plan_id), t.suspended, t.created_at, coalesce(o.count, 0), coalesce(r.count, 0), a.streams,
+			coalesce(d.requests, 0), coalesce(d.refused, 0), coalesce(d.tokens, 0), coalesce(d.cost, 0),
+			coalesce(m.requests, 0), coalesce(m.refused, 0), coalesce(m.tokens, 0), coalesce(m.cost, 0), fullest.*
+		FROM (SELECT *, id AS tenant_id FROM tenants WHERE erased_at IS NULL AND @tenant IN (0, id)) t
+		FULL JOIN (SELECT tenant_id, count(*) FROM overrides WHERE expires_at > now() GROUP BY 1) o USING (tenant_id)
+		FULL JOIN (SELECT tenant_id, count(*) FROM open_requests GROUP BY 1) r USING (tenant_id)
+		FULL JOIN allowed a USING (tenant_id)
+		FULL JOIN (SELECT * FROM used WHERE period = 'day') d USING (tenant_id)
+		FULL JOIN (SELECT * FROM used WHERE period = 'month') m USING (tenant_id)
+		LEFT JOIN LATERAL (
+			SELECT name, coalesce(coalesce(spent, 0)::float8 / nullif(budget, 0), 1) FROM (VALUES
+				('daily_tokens', a.daily_tokens, d.tokens), ('daily_usd', a.daily_usd, d.cost),
+				('monthly_tokens', a.monthly_tokens, m.tokens), ('monthly_usd', a.monthly_usd, m.cost)) b (name, budget, spent)
+			WHERE budget IS NOT NULL ORDER BY 2 DESC, 1 DESC LIMIT 1
+		) fullest ON true
 	)
-	SELECT t.slug, t.name, p.slug, t.suspended, t.created_at, coalesce(o.count, 0), coalesce(r.count, 0), a.streams,
-		coalesce(d.requests, 0), coalesce(d.refused, 0), coalesce(d.tokens, 0), coalesce(d.cost, 0),
-		coalesce(m.requests, 0), coalesce(m.refused, 0), coalesce(m.tokens, 0), coalesce(m.cost, 0), fullest.name, fullest.fraction
-	FROM tenants t
-	LEFT JOIN plans p ON p.id = t.plan_id
-	LEFT JOIN (SELECT tenant_id, count(*) FROM overrides WHERE expires_at > now() GROUP BY 1) o ON o.tenant_id = t.id
-	LEFT JOIN (SELECT tenant_id, count(*) FROM open_requests GROUP BY 1) r ON r.tenant_id = t.id
-	LEFT JOIN allowed a ON a.tenant_id = t.id
-	LEFT JOIN used d ON d.tenant_id = t.id AND d.period = 'today'
-	LEFT JOIN used m ON m.tenant_id = t.id AND m.period = 'month'
-	LEFT JOIN LATERAL (
-		SELECT name, coalesce(coalesce(spent, 0)::float8 / nullif(budget, 0), 1) AS fraction FROM (VALUES
-			('daily_tokens', a.daily_tokens, d.tokens), ('daily_usd', a.daily_usd, d.cost),
-			('monthly_tokens', a.monthly_tokens, m.tokens), ('monthly_usd', a.monthly_usd, m.cost)) b (name, budget, spent)
-		WHERE budget IS NOT NULL ORDER BY 2 DESC, 1 DESC LIMIT 1
-	) fullest ON true
-	WHERE t.erased_at IS NULL AND @tenant IN (0, t.id) ORDER BY t.slug`
+	SELECT * FROM listed l (tenant) WHERE tenant IS NOT NULL ORDER BY tenant`
 
 // TenantUse lists every tenant or, unless tenantID is 0, that one, with what it has used today and this month (UTC).
 func (s *Store) TenantUse(ctx context.Context, tenantID int64) ([]openapi.TenantUse, error) {

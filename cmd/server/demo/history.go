@@ -47,8 +47,13 @@ func hoursPerSum(rank int) int {
 
 // mishaps are the endings other than success, each as likely as the others.
 var mishaps = []struct{ outcome, reason string }{
-	{"cancelled", "caller_left"}, {"cancelled", "caller_left"}, {"refused", "concurrent_streams"}, {"refused", "requests_per_minute"},
-	{"rate_limited", "provider_rate_limited"}, {"provider_error", "provider_overloaded"}, {"stalled", "provider_silent"},
+	{"cancelled", "caller_left"},
+	{"cancelled", "caller_left"},
+	{"refused", "concurrent_streams"},
+	{"refused", "requests_per_minute"},
+	{"rate_limited", "provider_rate_limited"},
+	{"provider_error", "provider_overloaded"},
+	{"stalled", "provider_silent"},
 }
 
 var usageColumns = []string{

@@ -42,8 +42,9 @@ const answer = "This answer comes from a simulated provider, so it is the same w
 func healthy(model string) simulator.Model {
 	m := manners[model]
 	spec := simulator.Model{Loop: true, Limits: simulator.Limits{RequestsPerMinute: m.requestsPerMinute}}
-	for _, percent := range []time.Duration{100, 80, 130, 90, 170, 75, 110} {
-		spec.Script = append(spec.Script, simulator.Step{Text: answer, Reasoning: m.reasoning, Latency: m.firstToken * percent / 100, Interval: 60 * time.Millisecond})
+	for _, pace := range []float64{1, 0.8, 1.3, 0.9, 1.7, 0.75, 1.1} {
+		latency := time.Duration(float64(m.firstToken) * pace)
+		spec.Script = append(spec.Script, simulator.Step{Text: answer, Reasoning: m.reasoning, Latency: latency, Interval: 60 * time.Millisecond})
 	}
 	return spec
 }

@@ -91,8 +91,14 @@ func Populate(ctx context.Context, node Node, count int) (*World, error) {
 }
 
 var tastes = [][]string{
-	{"swift", "sage", "atlas"}, {"sage", "swift", "ponder"}, {"atlas", "swift", "breeze"}, {"sage", "swift"},
-	{"swift", "atlas"}, {"swift", "sage"}, {"breeze", "atlas"}, {"breeze", "swift"},
+	{"swift", "sage", "atlas"},
+	{"sage", "swift", "ponder"},
+	{"atlas", "swift", "breeze"},
+	{"sage", "swift"},
+	{"swift", "atlas"},
+	{"swift", "sage"},
+	{"breeze", "atlas"},
+	{"breeze", "swift"},
 }
 
 func limits(members string) (changes openapi.LimitChanges) {
@@ -166,8 +172,10 @@ func (w *World) addPeople(ctx context.Context) error {
 }
 
 var keyKinds = []openapi.NewKey{
-	{Name: "Production"}, {Name: "Support assistant", Workflow: "support"},
-	{Name: "Nightly summaries", Workflow: "nightly", Limits: limits(`"daily_usd":100`)}, {Name: "Invoice checks", Workflow: "payments"},
+	{Name: "Production"},
+	{Name: "Support assistant", Workflow: "support"},
+	{Name: "Nightly summaries", Workflow: "nightly", Limits: limits(`"daily_usd":100`)},
+	{Name: "Invoice checks", Workflow: "payments"},
 }
 
 func (w *World) addKeys(ctx context.Context) error {

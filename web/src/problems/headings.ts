@@ -25,6 +25,7 @@ const byReason: Record<string, string> = {
 
   context_tokens: "This message is too long for the model",
   request_too_large: "This conversation is too large to send",
+  route_drained: "This model is out of service for now",
   unknown_model: "This model is not available",
   signed_out: "Your session ended",
   wrong_password: "Could not sign in",
