@@ -24,6 +24,7 @@ func (s *Server) GetPolicy(c *fiber.Ctx) error { return c.JSON(s.Pipeline.Router
 func (s *Server) GetChoices(c *fiber.Ctx, _ openapi.GetChoicesParams) error {
 	table, granted := s.Pipeline.Router.Table(), tenantOf(c).Granted()
 	choices := openapi.Choices{Models: []string{}, Regions: []string{}, Workflows: slices.Sorted(maps.Keys(table.Policy.Workflows))}
+	choices.Limits, choices.LimitSources = openapi.Limits(*granted), tenantOf(c).GrantedSources()
 	for _, model := range table.Models {
 		if !chat.MayUse(granted, model) {
 			continue

@@ -917,6 +917,11 @@ type Cancellation struct {
 
 // Choices defines model for Choices.
 type Choices struct {
+	// LimitSources Where each of the limits in force comes from.
+	LimitSources LimitSources `json:"limit_sources"`
+
+	// Limits The limits in force. `null` is unlimited, and 0 blocks.
+	Limits    Limits   `json:"limits"`
 	Models    []string `json:"models"`
 	Regions   []string `json:"regions"`
 	Workflows []string `json:"workflows"`

@@ -43,6 +43,9 @@ func (t *Tenant) granted(at time.Time) *layered {
 // Granted is what the operator allows the tenant, before the limits that it puts on itself.
 func (t *Tenant) Granted() *Limits { return &t.granted(t.readAt).Limits }
 
+// GrantedSources names the layer that decided each of [Tenant.Granted].
+func (t *Tenant) GrantedSources() openapi.LimitSources { return t.granted(t.readAt).sources }
+
 // inForce is what applies to all of the tenant's callers, as of when it was read.
 func (t *Tenant) inForce() *layered {
 	l := t.granted(t.readAt)

@@ -12,7 +12,9 @@ paths:
     get:
       operationId: getChoices
       summary: The names of the models, regions and workflows that limits and keys can be given
-      description: About one tenant, as a tenant admin's always are, they are those that the operator allows it.
+      description: |
+        About one tenant, as a tenant admin's always are, they are those that the operator allows it.
+        `limits` are then the operator's, before the tenant's own. About no tenant, they are the defaults.
       tags: [Models and routes]
       x-roles: [operator, read_only_operator, tenant_admin]
       parameters: [{$ref: "#/components/parameters/TenantFilter"}]
@@ -165,8 +167,10 @@ components:
         approved: {type: array, items: {type: string}, nullable: true, description: "`null` approves all.", x-go-type-skip-optional-pointer: true}
     Choices:
       type: object
-      required: [models, regions, workflows]
+      required: [models, regions, workflows, limits, limit_sources]
       properties:
+        limits: {$ref: "#/components/schemas/Limits"}
+        limit_sources: {$ref: "#/components/schemas/LimitSources"}
         models: {type: array, items: {type: string}}
         regions: {type: array, items: {type: string}}
         workflows: {type: array, items: {type: string}}

@@ -122,6 +122,7 @@ export interface paths {
         /**
          * The names of the models, regions and workflows that limits and keys can be given
          * @description About one tenant, as a tenant admin's always are, they are those that the operator allows it.
+         *     `limits` are then the operator's, before the tenant's own. About no tenant, they are the defaults.
          */
         get: operations["getChoices"];
         put?: never;
@@ -1506,6 +1507,8 @@ export interface components {
             cancelled: number;
         };
         Choices: {
+            limit_sources: components["schemas"]["LimitSources"];
+            limits: components["schemas"]["Limits"];
             models: string[];
             regions: string[];
             workflows: string[];
