@@ -19,6 +19,9 @@ export async function refreshAfter<Result>(change: Promise<Result>): Promise<Res
   return result;
 }
 
+/** How often figures that move with traffic are read again. */
+export const LIVE_MS = 3000;
+
 export const ofTenant = (slug: string) => ({ params: { path: { slug } } });
 export const inTenant = (slug: string, id: string) => ({ params: { path: { slug, id } } });
 
@@ -30,10 +33,12 @@ export const tenantUseQuery = queryOptions({
   queryFn: async () => (await dataOf(api.GET("/admin/tenant-use"))).data,
 });
 
+export const readTenant = (slug: string) => dataOf(api.GET("/admin/tenants/{slug}", ofTenant(slug)));
+
 export const tenantQuery = (slug: string) =>
   queryOptions({
     queryKey: ["admin", "tenant", slug],
-    queryFn: () => dataOf(api.GET("/admin/tenants/{slug}", ofTenant(slug))),
+    queryFn: () => readTenant(slug),
   });
 
 /** One of a tenant's keys or people or, if empty, the whole tenant. */

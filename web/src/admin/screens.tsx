@@ -1,4 +1,15 @@
-import { Activity, BookOpen, Building2, ChartColumn, History, ListTree, type LucideIcon, Network } from "lucide-react";
+import {
+  Activity,
+  BookOpen,
+  Building2,
+  ChartColumn,
+  History,
+  Layers,
+  ListTree,
+  type LucideIcon,
+  Network,
+  Users,
+} from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import { Link, Route, Switch } from "wouter";
 import { type Access, useAccess } from "./access";
@@ -44,6 +55,19 @@ export const screens: Screen[] = [
     path: "/admin/tenants",
     page: lazy(() => import("./tenants/TenantsPage")),
     link: { label: "Tenants", icon: Building2, group: "Manage" },
+  },
+  { path: "/admin/tenants/:slug/:tab?", page: lazy(() => import("./tenants/TenantPage")) },
+  { path: "/admin/import", page: lazy(() => import("./import/ImportPage")), needs: "operates" },
+  {
+    path: "/admin/plans",
+    page: lazy(() => import("./plans/PlansPage")),
+    needs: "seesAll",
+    link: { label: "Plans", icon: Layers, group: "Manage" },
+  },
+  {
+    path: "/admin/people",
+    page: lazy(() => import("./people/PeoplePage")),
+    link: { label: "People", icon: Users, group: "Manage" },
   },
 
   // System

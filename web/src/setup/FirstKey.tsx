@@ -22,6 +22,9 @@ export function FirstKey({ firstRun: { tenant, key } }: { firstRun: FirstRun }) 
       <a className="button primary" href="/">
         Open the chat
       </a>
+      <a className="button" href="/admin">
+        Open the console
+      </a>
     </Panel>
   );
 }

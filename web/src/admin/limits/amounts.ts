@@ -4,6 +4,7 @@ export type Reading = { value: number; error?: never } | { value?: never; error:
 
 const powers: Record<string, number> = { k: 3, thousand: 3, m: 6, million: 6, b: 9, bn: 9, billion: 9 };
 const LARGEST = 1e15;
+const SMALLEST = 1e-9;
 
 /** Reads a number as people type it: 1,500,000 or 1.500.000, 12,50, $20, 2.5M. It never guesses what 1,500 dollars is. */
 export function readAmount(typed: string, unit: Unit): Reading {
@@ -23,6 +24,7 @@ export function readAmount(typed: string, unit: Unit): Reading {
   if (second !== undefined && !onlyGrouping)
     return { error: `This could mean ${first} or ${second}. Write one of those.` };
   if (first > LARGEST) return { error: "That is too large. Choose Unlimited instead." };
+  if (first > 0 && first < SMALLEST) return { error: "That is too small. Choose Blocked instead." };
   if (unit === "count" && !Number.isInteger(first)) return { error: "Enter a whole number." };
   return { value: unit === "seconds" ? Math.ceil(Number((first * 1000).toFixed(6))) : first };
 }

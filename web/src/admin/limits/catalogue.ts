@@ -57,7 +57,7 @@ export const sourceLabels: Record<LimitSource, string> = {
 
 export const isBlocked = (value: Setting) => value === 0 || (Array.isArray(value) && value.length === 0);
 
-export function describeLimit(name: LimitName, value: Setting): string {
+export function describeLimit(name: LimitName, value: Setting = "inherit"): string {
   const { unit, unlimited = "Unlimited", blocked } = limits[name];
   if (value === "inherit") return "Inherited";
   if (value === null) return unlimited;

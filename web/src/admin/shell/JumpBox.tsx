@@ -58,7 +58,7 @@ export function JumpBox() {
   }
 
   return (
-    <search className="jump">
+    <search className="jump-box">
       <Icon name="search" />
       <input
         ref={input}

@@ -2,12 +2,13 @@ import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { api } from "../../api/client";
 import { Problem } from "../../api/problem";
+import { queryClient } from "../../api/queryClient";
 import type { LimitChanges, Tenant } from "../../api/schema.gen";
 import { Dialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Field";
 import { readAmount, writeAmount } from "../limits/amounts";
 import { describeLimit, limits, type Unit } from "../limits/catalogue";
-import { ofTenant, tenantQuery, useChange } from "../queries";
+import { choicesQuery, ofTenant, tenantQuery, useChange } from "../queries";
 import { Segments, SelectField } from "../ui/controls";
 import { FormDialog } from "../ui/FormDialog";
 import { Loaded } from "../ui/states";
@@ -59,17 +60,29 @@ interface OverrideDialogProps {
 
 /** Lowers a tenant's rates or raises its budgets, until a time. */
 export function OverrideDialog({ slug, ...props }: OverrideDialogProps) {
-  const tenant = useQuery(tenantQuery(slug));
-  // The presets are shares of the limits, which must be those in force now.
-  if (tenant.data && tenant.isFetchedAfterMount) return <OverrideForm tenant={tenant.data} {...props} />;
+  // The presets are shares of what the operator allows just now, which an override replaces. Own limits hold beside it.
+  const tenant = useQuery({
+    queryKey: ["granted", slug],
+    gcTime: 0,
+    async queryFn() {
+      const [{ name }, { limits }] = await Promise.all([
+        queryClient.fetchQuery(tenantQuery(slug)),
+        queryClient.fetchQuery(choicesQuery(slug)),
+      ]);
+      return { slug, name, limits };
+    },
+  });
+  if (tenant.data) return <OverrideForm tenant={tenant.data} {...props} />;
   return (
     <Dialog title={kinds[props.kind].title(slug)} onClose={props.onClose}>
-      <Loaded query={{ ...tenant, data: undefined }}>{() => null}</Loaded>
+      <Loaded query={tenant}>{() => null}</Loaded>
     </Dialog>
   );
 }
 
-function OverrideForm({ tenant, kind, onClose }: Omit<OverrideDialogProps, "slug"> & { tenant: Tenant }) {
+type Granted = Pick<Tenant, "slug" | "name" | "limits">;
+
+function OverrideForm({ tenant, kind, onClose }: Omit<OverrideDialogProps, "slug"> & { tenant: Granted }) {
   const { title, action, done, presets, duration, ...defaults } = kinds[kind];
   const names = defaults.names.filter((name) => kind === "throttle" || tenant.limits[name] !== null);
   const unitOf = (name: (typeof names)[number]) => limits[name].unit as Unit;

@@ -1,22 +1,140 @@
+import "./tenants.css";
 import { useQuery } from "@tanstack/react-query";
-import { tenantUseQuery } from "../queries";
+import { Plus, Upload } from "lucide-react";
+import { useState } from "react";
+import { Link, Redirect } from "wouter";
+import type { TenantUse } from "../../api/schema.gen";
+import { useAccess } from "../access";
+import { formatCount, plural } from "../format";
+import { plansQuery, tenantPath, tenantUseQuery } from "../queries";
+import { Action } from "../ui/Action";
+import { SearchBox, Select } from "../ui/controls";
 import { DataTable } from "../ui/DataTable";
 import { Page } from "../ui/Page";
-import { Loaded } from "../ui/states";
+import { matches } from "../ui/search";
+import { Empty, Loaded } from "../ui/states";
+import { useOverlay } from "../ui/useOverlay";
+import { useUrlState } from "../ui/useUrlState";
+import { ChangePlanDialog } from "./ChangePlanDialog";
+import { tenantColumns } from "./columns";
+import { NewTenantDialog } from "./NewTenantDialog";
+
+/** No slug can be this. */
+const NO_PLAN = "-";
+const NO_FILTERS = { q: "", plan: "", status: "", page: "1" };
+
+const statuses: { value: string; label: string; holds(tenant: TenantUse): boolean }[] = [
+  { value: "", label: "Any status", holds: () => true },
+  { value: "streaming", label: "Streaming now", holds: ({ open_streams }) => open_streams > 0 },
+  { value: "budget", label: "80% of a budget spent", holds: (tenant) => (tenant.fullest_budget?.fraction ?? 0) >= 0.8 },
+  { value: "refused", label: "Refused today", holds: ({ today }) => today.refused > 0 },
+  { value: "override", label: "With an override", holds: ({ overrides }) => overrides > 0 },
+  { value: "suspended", label: "Suspended", holds: ({ suspended }) => suspended },
+];
 
 export default function TenantsPage() {
+  const { seesAll, session } = useAccess();
+  return seesAll ? <AllTenants /> : <Redirect to={tenantPath(session.tenant.slug)} replace />;
+}
+
+function AllTenants() {
+  const { operates } = useAccess();
+  const [overlay, open] = useOverlay();
+  const [filters, setFilters] = useUrlState(NO_FILTERS);
+  const [ticked, setTicked] = useState(new Set<string>());
+  // Rows that are sorted by use must not move while they are being ticked.
+  const tenants = useQuery({ ...tenantUseQuery, refetchInterval: ticked.size === 0 && 15_000 });
+  const plans = useQuery(plansQuery).data ?? [];
+
+  const status = statuses.find(({ value }) => value === filters.status);
+  const shown = (tenants.data ?? []).filter(
+    (tenant) =>
+      matches(filters.q, tenant.name, tenant.slug) &&
+      (filters.plan === "" || filters.plan === (tenant.plan ?? NO_PLAN)) &&
+      (status?.holds(tenant) ?? true),
+  );
+  // A tenant that a filter hides is never changed.
+  const selected = shown.map(({ slug }) => slug).filter((slug) => ticked.has(slug));
+  const clear = () => setTicked(new Set());
+
+  const actions = operates && (
+    <>
+      <Link className="button small" href="/admin/import">
+        <Upload className="icon" aria-hidden="true" />
+        Import
+      </Link>
+      <Action icon={Plus} look="primary" onClick={() => open((close) => <NewTenantDialog onClose={close} />)}>
+        New tenant
+      </Action>
+    </>
+  );
+
   return (
-    <Page title="Tenants">
-      <Loaded query={useQuery(tenantUseQuery)}>
-        {(rows) => (
+    <Page title="Tenants" description="Days and months are UTC." actions={actions}>
+      <div className="cluster">
+        <SearchBox label="Search tenants" value={filters.q} onChange={(q) => setFilters({ q, page: "1" })} />
+        <Select
+          label="Plan"
+          value={filters.plan}
+          options={[
+            { value: "", label: "Any plan" },
+            ...plans.map(({ slug, name }) => ({ value: slug, label: name })),
+            { value: NO_PLAN, label: "No plan" },
+          ]}
+          onChange={(plan) => setFilters({ plan, page: "1" })}
+        />
+        <Select
+          label="Status"
+          value={filters.status}
+          options={statuses}
+          onChange={(status) => setFilters({ status, page: "1" })}
+        />
+        <p className="hint tenant-count" aria-live="polite">
+          {tenants.data && shown.length < tenants.data.length && `${formatCount(shown.length)} of `}
+          {tenants.data && plural(tenants.data.length, "tenant")}
+        </p>
+      </div>
+      <Loaded query={tenants}>
+        {() => (
           <DataTable
             label="Tenants"
-            rows={rows}
+            rows={shown}
+            columns={tenantColumns(plans)}
             rowKey={({ slug }) => slug}
-            columns={[{ id: "name", header: "Tenant", cell: ({ name }) => name, sortBy: ({ name }) => name }]}
+            href={({ slug }) => tenantPath(slug)}
+            defaultSort="-month"
+            selection={operates ? { keys: ticked, onChange: setTicked } : undefined}
+            empty={
+              <Empty
+                title="No tenant matches"
+                action={<Action onClick={() => setFilters(NO_FILTERS)}>Clear the filters</Action>}
+              />
+            }
           />
         )}
       </Loaded>
+      {selected.length > 0 && (
+        <section className="action-bar" aria-label="Selection">
+          <div className="cluster">
+            <strong>{formatCount(selected.length)} selected</strong>
+            {selected.length < shown.length && (
+              <Action onClick={() => setTicked(new Set(shown.map(({ slug }) => slug)))}>
+                Select all {formatCount(shown.length)}
+              </Action>
+            )}
+            <Action onClick={clear}>Clear</Action>
+            <Action
+              look="primary"
+              onClick={() =>
+                open((close) => <ChangePlanDialog slugs={selected} plans={plans} onDone={clear} onClose={close} />)
+              }
+            >
+              Change plan
+            </Action>
+          </div>
+        </section>
+      )}
+      {overlay}
     </Page>
   );
 }

@@ -12,13 +12,27 @@ interface FormDialogProps {
   danger?: boolean;
   pending: boolean;
   error: Error | null;
+  /** Stays in sight above the buttons. */
+  notice?: ReactNode;
   onSubmit(field: (name: string) => string): void;
   onClose(): void;
   children: ReactNode;
 }
 
 export function FormDialog(props: FormDialogProps) {
-  const { title, action, dismiss = "Cancel", wide, danger, pending, error, onSubmit, onClose, children } = props;
+  const {
+    title,
+    action,
+    dismiss = "Cancel",
+    wide,
+    danger,
+    pending,
+    error,
+    notice,
+    onSubmit,
+    onClose,
+    children,
+  } = props;
   return (
     <Dialog title={title} wide={wide} onClose={onClose}>
       <form
@@ -32,6 +46,7 @@ export function FormDialog(props: FormDialogProps) {
       >
         {children}
         <div className="form-footer">
+          {notice}
           {error && <ProblemNotice error={error} />}
           <div className="dialog-actions">
             <button type="button" className="button" onClick={onClose}>

@@ -56,7 +56,7 @@ interface SegmentsProps<Value> {
   label: string;
   value: Value;
   options: readonly { value: Value; label: string }[];
-  onChange(value: Value): void;
+  onChange(value: NoInfer<Value>): void;
 }
 
 /** A choice of a few, all in sight. */

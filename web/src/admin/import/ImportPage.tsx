@@ -1,0 +1,185 @@
+import "./import.css";
+import { useMutation } from "@tanstack/react-query";
+import { Download, FileSpreadsheet } from "lucide-react";
+import { useState } from "react";
+import { useLocation } from "wouter";
+import { api, dataOf } from "../../api/client";
+import { Problem } from "../../api/problem";
+import type { DecimalMark, TenantImport } from "../../api/schema.gen";
+import { ProblemNotice } from "../../problems/ProblemNotice";
+import { download } from "../../ui/download";
+import { formatCount, plural } from "../format";
+import { limitNames } from "../limits/catalogue";
+import { useChange } from "../queries";
+import { Action } from "../ui/Action";
+import { Page, Section } from "../ui/Page";
+import { Loading } from "../ui/states";
+import { toast } from "../ui/toasts";
+import { PreviewTable } from "./PreviewTable";
+
+const columns = ["slug", "name", "plan", ...limitNames];
+const example: Record<string, string> = { slug: "example", name: "Example Ltd", monthly_usd: "250" };
+const template = `${columns.join(",")}\r\n${columns.map((name) => example[name] ?? "").join(",")}\r\n`;
+
+/** The bytes are sent as they were saved, and are read once, so that what is applied is what was previewed. */
+interface Upload {
+  name: string;
+  bytes: Promise<ArrayBuffer>;
+  decimal_mark?: DecimalMark;
+}
+
+async function send({ bytes, decimal_mark }: Upload, query: { dry_run?: boolean; preview?: string }) {
+  const body = await bytes;
+  return dataOf(
+    api.POST("/admin/tenant-import", {
+      params: { query: { ...query, decimal_mark } },
+      headers: { "Content-Type": "text/csv" },
+      body: "",
+      bodySerializer: () => body,
+    }),
+  );
+}
+
+export default function ImportPage() {
+  const [, navigate] = useLocation();
+  const [overtaken, setOvertaken] = useState(false);
+  const check = useMutation({ mutationFn: (upload: Upload) => send(upload, { dry_run: true }) });
+  const upload = check.variables;
+
+  const apply = useChange(
+    async ({ upload, preview }: { upload: Upload; preview: string }) => {
+      try {
+        return await send(upload, { preview });
+      } catch (error) {
+        if (!(error instanceof Problem && error.reason === "stale_version")) throw error;
+        setOvertaken(true);
+        return void check.mutate(upload);
+      }
+    },
+    (done) => {
+      if (!done) return;
+      toast(`Created ${plural(done.created, "tenant")} and changed ${formatCount(done.updated)}`);
+      navigate("/admin/tenants");
+    },
+  );
+
+  function preview(next: Upload) {
+    setOvertaken(false);
+    apply.reset();
+    check.mutate(next);
+  }
+
+  return (
+    <Page
+      title="Import tenants"
+      crumbs={[{ label: "Tenants", href: "/admin/tenants" }]}
+      description="Create and change many tenants from a spreadsheet. You see a preview first, and all rows apply or none."
+      actions={
+        <Action icon={Download} onClick={() => download(new Blob([template], { type: "text/csv" }), "tenants.csv")}>
+          Download a template
+        </Action>
+      }
+    >
+      <FilePicker name={upload?.name} onPick={(file) => preview({ name: file.name, bytes: file.arrayBuffer() })} />
+      {!upload && <Guide />}
+      {check.isPending && <Loading />}
+      {check.error && <ProblemNotice error={check.error} />}
+      {upload && check.data && (
+        <Section title="Preview" description={summary(check.data)}>
+          {overtaken && (
+            <p className="callout tone-warning" role="alert">
+              Someone changed these tenants after your preview, so nothing was imported. This is what it would do now.
+            </p>
+          )}
+          <Faults result={check.data} onSettle={(decimal_mark) => preview({ ...upload, decimal_mark })} />
+          <PreviewTable rows={check.data.rows} />
+          {check.data.invalid === 0 && check.data.created + check.data.updated > 0 && (
+            <div className="action-bar">
+              {apply.error && <ProblemNotice error={apply.error} />}
+              <div className="cluster">
+                <strong>Nothing has changed yet</strong>
+                <Action
+                  look="primary"
+                  pending={apply.isPending}
+                  onClick={() => apply.mutate({ upload, preview: check.data.preview })}
+                >
+                  Import {plural(check.data.created + check.data.updated, "tenant")}
+                </Action>
+              </div>
+            </div>
+          )}
+        </Section>
+      )}
+    </Page>
+  );
+}
+
+const summary = ({ created, updated, unchanged }: TenantImport) =>
+  `${formatCount(created)} new, ${formatCount(updated)} changed, ${formatCount(unchanged)} unchanged.`;
+
+function FilePicker({ name, onPick }: { name: string | undefined; onPick(file: File): void }) {
+  return (
+    <label className="file-picker" data-filled={name !== undefined}>
+      <FileSpreadsheet className="icon" aria-hidden="true" />
+      <strong>{name ?? "Choose a CSV file, or drop it here"}</strong>
+      <span className="hint">
+        {name ? "Choose or drop another" : "Up to 10,000 rows, as your spreadsheet saved them"}
+      </span>
+      <input
+        type="file"
+        accept=".csv,.tsv,.txt,text/csv"
+        title=""
+        onChange={({ target }) => {
+          if (target.files?.[0]) onPick(target.files[0]);
+          // Or choosing the same file again, once it is mended, would do nothing.
+          target.value = "";
+        }}
+      />
+    </label>
+  );
+}
+
+function Faults({ result, onSettle }: { result: TenantImport; onSettle(mark: DecimalMark): void }) {
+  if (result.invalid === 0) return null;
+  const ambiguous = result.rows.some(({ errors }) => errors.some((error) => error.ambiguous_number));
+  return (
+    <div className="callout tone-danger">
+      <strong role="alert">
+        {plural(result.invalid, "row")} {result.invalid === 1 ? "has" : "have"} errors, so nothing can be imported
+      </strong>
+      <p>
+        Mend the file and choose it again.{ambiguous && " If it is only the numbers, say how the file writes them:"}
+      </p>
+      {ambiguous && (
+        <div className="cluster">
+          <Action onClick={() => onSettle("point")}>Like 1,234.50</Action>
+          <Action onClick={() => onSettle("comma")}>Like 1.234,50</Action>
+        </div>
+      )}
+    </div>
+  );
+}
+
+function Guide() {
+  return (
+    <Section title="What goes in the file">
+      <dl className="import-guide">
+        <dt>Columns</dt>
+        <dd>
+          <code>slug</code>, <code>name</code>, <code>plan</code> and any limit, such as <code>monthly_usd</code>. A
+          slug that exists changes that tenant.
+        </dd>
+        <dt>A blank cell</dt>
+        <dd>Changes nothing.</dd>
+        <dt>A limit</dt>
+        <dd>
+          A number, <code>0</code> to block, <code>unlimited</code>, or <code>inherit</code> to take the plan’s.
+        </dd>
+        <dt>A plan</dt>
+        <dd>
+          One that exists, or <code>none</code>.
+        </dd>
+      </dl>
+    </Section>
+  );
+}

@@ -1,0 +1,72 @@
+import type { ImportChange, ImportRow, ImportValue } from "../../api/schema.gen";
+import { describeLimit, isLimit, labelOf, type Setting } from "../limits/catalogue";
+import { Badge, type Tone } from "../ui/Badge";
+import { DataTable } from "../ui/DataTable";
+import { Empty } from "../ui/states";
+
+/** In the order in which they call for a look. */
+const actions: Record<ImportRow["action"], { label: string; tone: Tone }> = {
+  error: { label: "Error", tone: "danger" },
+  update: { label: "Change", tone: "info" },
+  create: { label: "New", tone: "good" },
+  unchanged: { label: "Unchanged", tone: "neutral" },
+};
+
+const describe = (column: string, value: ImportValue) =>
+  isLimit(column) ? describeLimit(column, value as Setting) : String(value ?? "None");
+
+function describeChange({ column, before, after }: ImportChange): string {
+  const label = { name: "Name", plan: "Plan" }[column] ?? labelOf(column);
+  return `${label}: ${before === undefined ? "" : `${describe(column, before)} → `}${describe(column, after)}`;
+}
+
+export function PreviewTable({ rows }: { rows: ImportRow[] }) {
+  return (
+    <DataTable
+      label="Rows"
+      rows={rows}
+      rowKey={({ row }) => String(row)}
+      defaultSort="result"
+      empty={<Empty title="The file has no rows" />}
+      columns={[
+        { id: "row", header: "Row", sortBy: ({ row }) => row, cell: ({ row }) => row },
+        {
+          id: "tenant",
+          header: "Tenant",
+          sortBy: ({ slug }) => slug,
+          cell: ({ name, slug }) => (
+            <div className="two-lines">
+              <span>{name}</span>
+              <span>{slug}</span>
+            </div>
+          ),
+        },
+        {
+          id: "result",
+          header: "Result",
+          sortBy: ({ action }) => Object.keys(actions).indexOf(action),
+          cell: ({ action }) => <Badge tone={actions[action].tone}>{actions[action].label}</Badge>,
+        },
+        {
+          id: "details",
+          header: "Details",
+          cell: ({ action, changes, errors }) => (
+            <ul className="import-details">
+              {errors.map(({ column, message }) => (
+                <li key={column + message} className="field-error">
+                  {column && <code>{column}: </code>}
+                  {message}
+                </li>
+              ))}
+              {changes
+                .filter(({ column }) => action !== "create" || column !== "name")
+                .map((change) => (
+                  <li key={change.column}>{describeChange(change)}</li>
+                ))}
+            </ul>
+          ),
+        },
+      ]}
+    />
+  );
+}

@@ -1,0 +1,186 @@
+import { useQuery } from "@tanstack/react-query";
+import { Plus } from "lucide-react";
+import { api, dataOf } from "../../api/client";
+import type { Key, KeyStatus, Tenant } from "../../api/schema.gen";
+import { Confirm } from "../../ui/Confirm";
+import { MenuItem, MenuSeparator } from "../../ui/Menu";
+import { useAccess } from "../access";
+import { LimitSummary } from "../limits/LimitSummary";
+import { inTenant, ofTenant, refreshAfter } from "../queries";
+import { CancelStreamsDialog } from "../tenants/CancelStreamsButton";
+import { Action } from "../ui/Action";
+import { Badge, type Tone } from "../ui/Badge";
+import { DataTable } from "../ui/DataTable";
+import { Section } from "../ui/Page";
+import { RowMenu } from "../ui/RowMenu";
+import { Empty, Loaded } from "../ui/states";
+import { Time } from "../ui/Time";
+import { toast, toastFailure } from "../ui/toasts";
+import { type OpenOverlay, useOverlay } from "../ui/useOverlay";
+import { IssuedKeyDialog } from "./IssuedKeyDialog";
+import { KeyDialog } from "./KeyDialog";
+import { RotateDialog } from "./RotateDialog";
+
+const statuses: Record<KeyStatus, { label: string; tone: Tone }> = {
+  active: { label: "Active", tone: "good" },
+  suspended: { label: "Suspended", tone: "warning" },
+  expired: { label: "Expired", tone: "neutral" },
+  revoked: { label: "Revoked", tone: "neutral" },
+};
+
+const showSecret = (open: OpenOverlay) => (key: Key) =>
+  open((close) => <IssuedKeyDialog issued={{ ...key, secret: key.secret ?? "" }} onClose={close} />);
+
+export function KeysTab({ tenant: { slug } }: { tenant: Tenant }) {
+  const { manages } = useAccess();
+  const [overlay, open] = useOverlay();
+  const keys = useQuery({
+    queryKey: ["admin", "keys", slug],
+    queryFn: () => dataOf(api.GET("/admin/tenants/{slug}/keys", ofTenant(slug))),
+  });
+  const issue = () => open((close) => <KeyDialog slug={slug} onSaved={showSecret(open)} onClose={close} />);
+
+  return (
+    <Section
+      title="API keys"
+      description="Programs call the OpenAI-compatible API with these."
+      actions={
+        manages && (
+          <Action icon={Plus} look="primary" onClick={issue}>
+            Issue a key
+          </Action>
+        )
+      }
+    >
+      <Loaded query={keys}>
+        {({ data }) => (
+          <DataTable
+            label="Keys"
+            rows={data.toReversed()}
+            rowKey={({ id }) => id}
+            defaultSort="status"
+            empty={<Empty title="No keys yet">Give each program a key of its own, so that its use shows apart.</Empty>}
+            columns={[
+              {
+                id: "name",
+                header: "Key",
+                sortBy: ({ name }) => name,
+                cell: ({ name, secret_hint }) => (
+                  <div className="two-lines">
+                    <span>{name}</span>
+                    <code>…{secret_hint}</code>
+                  </div>
+                ),
+              },
+              {
+                id: "status",
+                header: "Status",
+                sortBy: ({ status }) => Object.keys(statuses).indexOf(status),
+                cell: ({ status, old_secret_expires_at: overlapEnd }) => (
+                  <div className="cluster">
+                    <Badge tone={statuses[status].tone}>{statuses[status].label}</Badge>
+                    {overlapEnd && status !== "revoked" && (
+                      <span className="hint">
+                        Old secret ends <Time at={overlapEnd} />
+                      </span>
+                    )}
+                  </div>
+                ),
+              },
+              {
+                id: "limits",
+                header: "Limits",
+                minor: true,
+                cell: ({ limits }) => <LimitSummary settings={limits} otherwise="The tenant’s" />,
+              },
+              { id: "workflow", header: "Workflow", minor: true, cell: ({ workflow }) => workflow },
+              {
+                id: "expires",
+                header: "Expires",
+                minor: true,
+                sortBy: ({ expires_at }) => (expires_at ? Date.parse(expires_at) : Number.MAX_VALUE),
+                cell: ({ expires_at }) => (expires_at ? <Time at={expires_at} /> : <span className="hint">Never</span>),
+              },
+              {
+                id: "issued",
+                header: "Issued",
+                minor: true,
+                sortBy: ({ created_at }) => Date.parse(created_at),
+                cell: ({ created_at }) => <Time at={created_at} />,
+              },
+              manages && {
+                id: "actions",
+                header: "Actions",
+                actions: true,
+                cell: (key) => <KeyMenu slug={slug} existing={key} open={open} />,
+              },
+            ]}
+          />
+        )}
+      </Loaded>
+      {overlay}
+    </Section>
+  );
+}
+
+function KeyMenu({ slug, existing, open }: { slug: string; existing: Key; open: OpenOverlay }) {
+  const { id, name, suspended, status } = existing;
+
+  async function setSuspended(suspended: boolean) {
+    await refreshAfter(api.PATCH("/admin/tenants/{slug}/keys/{id}", { ...inTenant(slug, id), body: { suspended } }));
+    toast(`${suspended ? "Suspended" : "Resumed"} ${name}`);
+  }
+  async function revoke() {
+    await refreshAfter(api.DELETE("/admin/tenants/{slug}/keys/{id}", inTenant(slug, id)));
+    toast(`Revoked ${name}`);
+  }
+  const edit = () => open((close) => <KeyDialog slug={slug} existing={existing} onSaved={close} onClose={close} />);
+  const rotate = () =>
+    open((close) => <RotateDialog slug={slug} existing={existing} onRotated={showSecret(open)} onClose={close} />);
+  const cancelStreams = () =>
+    open((close) => <CancelStreamsDialog slug={slug} name={name} caller={{ key: id }} onClose={close} />);
+  const askToSuspend = () =>
+    open((close) => (
+      <Confirm title={`Suspend ${name}?`} action="Suspend" onConfirm={() => setSuspended(true)} onClose={close}>
+        Its new requests are refused until you resume it. Running ones go on.
+      </Confirm>
+    ));
+  const askToRevoke = () =>
+    open((close) => (
+      <Confirm title={`Revoke ${name}?`} action="Revoke key" onConfirm={revoke} onClose={close}>
+        Every program that uses it is refused from now on. This cannot be undone.
+      </Confirm>
+    ));
+
+  return (
+    <RowMenu about={name}>
+      {status !== "revoked" && (
+        <>
+          <MenuItem icon="edit" onSelect={edit}>
+            Edit
+          </MenuItem>
+          <MenuItem icon="redo" onSelect={rotate}>
+            Rotate
+          </MenuItem>
+          <MenuItem
+            icon={suspended ? "check" : "waiting"}
+            onSelect={suspended ? () => setSuspended(false).catch(toastFailure) : askToSuspend}
+          >
+            {suspended ? "Resume" : "Suspend"}
+          </MenuItem>
+        </>
+      )}
+      <MenuItem icon="stopped" onSelect={cancelStreams}>
+        Cancel streams
+      </MenuItem>
+      {status !== "revoked" && (
+        <>
+          <MenuSeparator />
+          <MenuItem icon="delete" danger onSelect={askToRevoke}>
+            Revoke
+          </MenuItem>
+        </>
+      )}
+    </RowMenu>
+  );
+}

@@ -1,0 +1,16 @@
+import "./limits.css";
+import type { LimitSettings } from "../../api/schema.gen";
+import { describeSettings } from "./catalogue";
+
+/** The limits that are set in one place, for a table's cell. */
+export function LimitSummary({ settings, otherwise }: { settings: LimitSettings; otherwise: string }) {
+  const lines = describeSettings(settings);
+  if (lines.length === 0) return <span className="hint">{otherwise}</span>;
+  return (
+    <ul className="limit-summary">
+      {lines.map((line) => (
+        <li key={line}>{line}</li>
+      ))}
+    </ul>
+  );
+}

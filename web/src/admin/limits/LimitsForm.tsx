@@ -1,0 +1,156 @@
+import "./limits.css";
+import { useEffect, useId, useRef, useState } from "react";
+import type { Choices, Meter } from "../../api/schema.gen";
+import { Select } from "../ui/controls";
+import { describeLimit, type LimitName, type LimitValue, limitGroups, limitNames, limits } from "./catalogue";
+import { type Draft, draftOf, type Mode, readDraft } from "./drafts";
+import type { Inheritance } from "./inheritance";
+import { MeterUse } from "./Meters";
+import type { Editor } from "./useEditor";
+
+interface LimitsFormProps {
+  state: Editor["limits"];
+  /** A plan's and a tenant's limits replace those that they inherit. The others can only tighten them. */
+  layer: "plan" | "tenant" | "own_limits" | "caller";
+  inherited: Inheritance;
+  choices: Choices;
+  /** Use against the limits that have it. */
+  meters?: Meter[] | undefined;
+  /** The limits that an override holds at another value for now. */
+  overridden?: Partial<Record<LimitName, LimitValue>>;
+  readOnly?: boolean;
+}
+
+export function LimitsForm(props: LimitsFormProps) {
+  const { state, layer, meters } = props;
+  const form = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (state.refusals === 0) return;
+    form.current?.closest("details")?.setAttribute("open", "");
+    form.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus();
+  }, [state.refusals]);
+
+  return (
+    <div ref={form} className={meters ? "limits-form metered" : "limits-form"}>
+      {limitGroups.map((group) => (
+        <fieldset key={group}>
+          <legend>{group}</legend>
+          {limitNames
+            .filter((name) => limits[name].group === group && !(name === "weight" && layer === "caller"))
+            .map((name) => (
+              <LimitRow key={name} name={name} {...props} />
+            ))}
+        </fieldset>
+      ))}
+    </div>
+  );
+}
+
+function LimitRow(props: LimitsFormProps & { name: LimitName }) {
+  const { name, state, layer, inherited, choices, meters, overridden, readOnly } = props;
+  const { label, unit, unlimited = "Unlimited", blocked = "Blocked" } = limits[name];
+  const noteId = useId();
+  const [left, setLeft] = useState(false);
+  const draft = state.draftOf(name);
+  const { value, error } = readDraft(name, draft);
+  const shownError = left || state.refusals > 0 ? error : undefined;
+  const above = inherited(name);
+  const tightens = layer === "own_limits" || layer === "caller";
+  const meter = meters?.find(({ limit }) => limit === name);
+  const change = (part: Partial<Draft>) => state.onChange(name, { ...draft, ...part });
+
+  const modes = [
+    { value: "inherit", label: "Inherit" },
+    { value: "set", label: unit === "models" || unit === "regions" ? "Only these" : "Set to" },
+    ...(tightens || name === "weight" ? [] : [{ value: "unlimited", label: unlimited }]),
+    ...(blocked ? [{ value: "blocked", label: blocked }] : []),
+  ];
+
+  function choose(mode: Mode) {
+    const { text, names } = draft.text === "" && draft.names.length === 0 ? draftOf(name, above.value) : draft;
+    setLeft(false);
+    change({ mode, text, names });
+  }
+
+  function note(): string | undefined {
+    const held = overridden?.[name];
+    if (held !== undefined) return `An override holds it at ${describeLimit(name, held)} for now.`;
+    if (draft.mode !== "set" || typeof value !== "number") return undefined;
+    if (tightens && typeof above.value === "number" && value > above.value) {
+      return `The lower limit of ${describeLimit(name, above.value)} still holds.`;
+    }
+    const readsPlainly = draft.text === draftOf(name, value).text || draft.text === String(value);
+    return readsPlainly && value !== 0 ? undefined : `Read as ${describeLimit(name, value)}`;
+  }
+
+  const remark = shownError ?? note();
+  const described = { "aria-invalid": shownError !== undefined, "aria-describedby": remark && noteId };
+  return (
+    <div className="limit-row" data-mode={draft.mode} data-changed={state.isChanged(name)}>
+      <span className="limit-name">{label}</span>
+      {readOnly ? (
+        <span className="hint">{draft.mode === "inherit" ? "Inherited" : "Set here"}</span>
+      ) : (
+        <Select label={`${label}: kind`} value={draft.mode} options={modes} onChange={(mode) => choose(mode as Mode)} />
+      )}
+      <div className="limit-value">
+        {draft.mode === "inherit" ? (
+          <p>
+            {describeLimit(name, above.value)} <span className="hint">{above.from}</span>
+          </p>
+        ) : draft.mode !== "set" || readOnly ? (
+          <p>{describeLimit(name, value)}</p>
+        ) : unit === "models" || unit === "regions" ? (
+          <Names label={label} offered={choices[unit]} draft={draft} onChange={change} {...described} />
+        ) : (
+          <span className="limit-amount" data-unit={unit}>
+            <input
+              className="control"
+              aria-label={label}
+              autoComplete="off"
+              spellCheck={false}
+              value={draft.text}
+              onChange={({ target }) => {
+                setLeft(false);
+                change({ text: target.value });
+              }}
+              // A message that appeared as Save was pressed would move the button from under the pointer.
+              onBlur={({ relatedTarget }) => setLeft(!relatedTarget?.matches("button"))}
+              {...described}
+            />
+          </span>
+        )}
+        {remark && (
+          <p id={noteId} className={shownError ? "limit-note field-error" : "limit-note hint"}>
+            {remark}
+          </p>
+        )}
+      </div>
+      {meter && <MeterUse meter={meter} />}
+    </div>
+  );
+}
+
+interface NamesProps {
+  label: string;
+  offered: string[];
+  draft: Draft;
+  onChange(part: Partial<Draft>): void;
+}
+
+function Names({ label, offered, draft: { names }, onChange, ...described }: NamesProps) {
+  // A name that the policy no longer has stays on offer, or unticking it could not be undone.
+  const [all] = useState(() => [...new Set([...offered, ...names])]);
+  const toggle = (name: string) => (names.includes(name) ? names.filter((other) => other !== name) : [...names, name]);
+  return (
+    <fieldset className="limit-names" aria-label={label} tabIndex={-1} {...described}>
+      {[...new Set([...all, ...names])].map((name) => (
+        <label key={name}>
+          <input type="checkbox" checked={names.includes(name)} onChange={() => onChange({ names: toggle(name) })} />
+          {name}
+        </label>
+      ))}
+      {all.length === 0 && <p className="hint">The policy names none.</p>}
+    </fieldset>
+  );
+}

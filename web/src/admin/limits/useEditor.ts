@@ -1,0 +1,191 @@
+import { useEffect, useState } from "react";
+import { Problem } from "../../api/problem";
+import type { LimitChanges, LimitSettings } from "../../api/schema.gen";
+import { Store, useStore } from "../../ui/store";
+import { refreshConsole, useChange } from "../queries";
+import { describeLimit, type LimitName, limitNames, limits } from "./catalogue";
+import { type Draft, draftOf, readDraft, sameSetting } from "./drafts";
+
+/** A plan, tenant, key or person, as its form sees it. */
+export interface Snapshot<Field extends string> {
+  fields: Record<Field, string>;
+  limits: LimitSettings;
+  version?: number;
+}
+
+interface Changes<Field extends string> {
+  fields: Partial<Record<Field, string>>;
+  limits: LimitChanges;
+  version: number | undefined;
+}
+
+interface Edits<Field extends string> {
+  /** What was on screen when the editing began. */
+  base: Snapshot<Field>;
+  fields: Partial<Record<Field, string>>;
+  limits: Partial<Record<LimitName, Draft>>;
+}
+
+/** Something that another admin changed meanwhile, in words. */
+export interface Difference {
+  label: string;
+  before: string;
+  after: string;
+}
+
+interface EditorOptions<Field extends string, Result> {
+  labels: Record<Field, string>;
+  current: Snapshot<Field>;
+  /** Reads it afresh. What is not yet created has none. */
+  read?: (() => Promise<Snapshot<Field>>) | undefined;
+  write(changes: Changes<Field>): Promise<Result>;
+  onSaved(result: Result): void;
+  /** Under this name, unsaved edits outlast a visit to another screen. */
+  keepAs?: string;
+}
+
+const kept = new Map<string, Store<unknown>>();
+
+function editsStore<Field extends string>(keepAs: string | undefined) {
+  const store = (keepAs && kept.get(keepAs)) || new Store<unknown>(undefined);
+  if (keepAs) kept.set(keepAs, store);
+  return store as Store<Edits<Field> | undefined>;
+}
+
+/**
+ * The state of a form with limits in it. It sends only what was changed, and a refresh cannot touch it once editing
+ * has begun. If someone else has changed the same thing, the first save shows what, and the second goes ahead.
+ */
+export function useEditor<Field extends string, Result>(options: EditorOptions<Field, Result>) {
+  const { labels, current, read, write, onSaved, keepAs } = options;
+  const [store] = useState(() => editsStore<Field>(keepAs));
+  const untouched: Edits<Field> = { base: current, fields: {}, limits: {} };
+  const edits = useStore(store) ?? untouched;
+  const [theirs, setTheirs] = useState<Difference[]>([]);
+  const [refusals, setRefusals] = useState(0);
+  const { changes, errors, count } = changesIn(edits);
+  function edit(part: "fields" | "limits", name: string, value: string | Draft) {
+    const now = store.get() ?? untouched;
+    store.set({ ...now, [part]: { ...now[part], [name]: value } });
+  }
+
+  async function writeUnlessOvertaken(): Promise<{ result: Result } | undefined> {
+    // Keys and people have no version, so this comparison is all that guards them.
+    const latest = (await read?.()) ?? edits.base;
+    const differences = compare(labels, edits.base, latest);
+    setTheirs(differences);
+    if (differences.length > 0) {
+      store.set({ ...(store.get() ?? edits), base: latest });
+      return undefined;
+    }
+    try {
+      return { result: await write({ ...changes, version: latest.version }) };
+    } catch (error) {
+      if (read && error instanceof Problem && error.reason === "stale_version") return writeUnlessOvertaken();
+      throw error;
+    }
+  }
+
+  const attempt = useChange(
+    async (sent: Edits<Field>) => ({ sent, saved: await writeUnlessOvertaken() }),
+    ({ sent, saved }) => {
+      if (!saved) return;
+      // What was typed during the save is still to be saved.
+      const now = store.get();
+      store.set(now && now !== sent ? { ...now, base: withChanges(sent) } : undefined);
+      setRefusals(0);
+      onSaved(saved.result);
+    },
+  );
+
+  const dirty = count > 0;
+  useEffect(() => {
+    if (!dirty) return undefined;
+    const ask = (event: Event) => event.preventDefault();
+    addEventListener("beforeunload", ask);
+    return () => removeEventListener("beforeunload", ask);
+  }, [dirty]);
+
+  const fieldValue = (name: Field) => edits.fields[name] ?? edits.base.fields[name];
+  const setField = (name: Field, value: string) => edit("fields", name, value);
+  const problem = attempt.error instanceof Problem ? attempt.error : undefined;
+  const blamed = problem?.reason === "slug_taken" ? "slug" : problem?.param;
+
+  return {
+    count,
+    theirs,
+    pending: attempt.isPending,
+    /** One that no text field shows. */
+    error: blamed === "name" || blamed === "slug" ? null : attempt.error,
+    fieldValue,
+    setField,
+    input: (name: Field) => ({
+      label: labels[name],
+      value: fieldValue(name),
+      autoComplete: "off",
+      error: blamed === name ? problem?.message.replace(new RegExp(`^${name}`), labels[name]) : undefined,
+      onChange: ({ target }: { target: HTMLInputElement }) => setField(name, target.value),
+    }),
+    select: (name: Field) => ({
+      label: labels[name],
+      value: fieldValue(name),
+      onChange: (value: string) => setField(name, value),
+    }),
+    limits: {
+      refusals,
+      draftOf: (name: LimitName) => edits.limits[name] ?? draftOf(name, edits.base.limits[name]),
+      isChanged: (name: LimitName) => name in changes.limits || name in errors,
+      onChange: (name: LimitName, draft: Draft) => edit("limits", name, draft),
+    },
+    save() {
+      if (Object.keys(errors).length > 0) setRefusals(refusals + 1);
+      else if (!attempt.isPending) attempt.mutate(edits);
+    },
+    discard() {
+      store.set(undefined);
+      setTheirs([]);
+      setRefusals(0);
+      attempt.reset();
+      void refreshConsole();
+    },
+  };
+}
+
+export type Editor<Field extends string = never> = ReturnType<typeof useEditor<Field, unknown>>;
+
+function changesIn<Field extends string>({ base, ...edits }: Edits<Field>) {
+  const changes: Omit<Changes<Field>, "version"> = { fields: {}, limits: {} };
+  const errors: Partial<Record<LimitName, string>> = {};
+  for (const [name, typed] of Object.entries(edits.fields) as [Field, string][]) {
+    if (typed.trim() !== base.fields[name]) changes.fields[name] = typed.trim();
+  }
+  for (const [name, draft] of Object.entries(edits.limits) as [LimitName, Draft][]) {
+    const { value, error } = readDraft(name, draft);
+    if (error !== undefined) errors[name] = error;
+    else if (!sameSetting(value, base.limits[name])) changes.limits[name] = value;
+  }
+  return { changes, errors, count: Object.keys({ ...changes.fields, ...changes.limits, ...errors }).length };
+}
+
+function withChanges<Field extends string>(edits: Edits<Field>): Snapshot<Field> {
+  const { changes } = changesIn(edits);
+  const settings = Object.entries({ ...edits.base.limits, ...changes.limits }).filter(([, set]) => set !== "inherit");
+  return {
+    fields: { ...edits.base.fields, ...changes.fields },
+    limits: Object.fromEntries(settings) as LimitSettings,
+  };
+}
+
+function compare<Field extends string>(labels: Record<Field, string>, was: Snapshot<Field>, now: Snapshot<Field>) {
+  const inFields = (Object.keys(labels) as Field[])
+    .filter((name) => was.fields[name] !== now.fields[name])
+    .map((name) => ({ label: labels[name], before: was.fields[name] || "None", after: now.fields[name] || "None" }));
+  const inLimits = limitNames
+    .filter((name) => !sameSetting(was.limits[name], now.limits[name]))
+    .map((name) => ({
+      label: limits[name].label,
+      before: describeLimit(name, was.limits[name]),
+      after: describeLimit(name, now.limits[name]),
+    }));
+  return [...inFields, ...inLimits];
+}

@@ -1,0 +1,51 @@
+import { useState } from "react";
+import { api, dataOf } from "../../api/client";
+import type { Role, Tenant } from "../../api/schema.gen";
+import { blame } from "../../session/blame";
+import { EmailField } from "../../ui/EmailField";
+import { useAccess } from "../access";
+import { ofTenant, useChange } from "../queries";
+import { SelectField } from "../ui/controls";
+import { FormDialog } from "../ui/FormDialog";
+import { ShownOnce } from "../ui/ShownOnce";
+import { Time } from "../ui/Time";
+import { roleOptions, roles } from "./roles";
+
+export function InviteDialog({ tenant, onClose }: { tenant: Tenant; onClose(): void }) {
+  const { operates } = useAccess();
+  const [role, setRole] = useState<Role>("member");
+  const invite = useChange((email: string) =>
+    dataOf(api.POST("/admin/tenants/{slug}/invitations", { ...ofTenant(tenant.slug), body: { email, role } })),
+  );
+  const { field, unplaced } = blame({ email: "Email" }, invite.error);
+
+  if (invite.data) {
+    const { email, link, mailed, expires_at } = invite.data;
+    const about = (
+      <>
+        {mailed ? "This link was mailed to them." : "No mail was sent, so pass this link on yourself."} It works once,
+        and expires <Time at={expires_at} />.
+      </>
+    );
+    return <ShownOnce title={`${email} is invited`} label="Link" secret={link} about={about} onClose={onClose} />;
+  }
+  return (
+    <FormDialog
+      title={`Invite someone to ${tenant.name}`}
+      action="Invite"
+      pending={invite.isPending}
+      error={unplaced}
+      onSubmit={(typed) => invite.mutate(typed("email"))}
+      onClose={onClose}
+    >
+      <EmailField {...field("email")} autoComplete="off" />
+      <SelectField
+        label="Role"
+        value={role}
+        options={roleOptions(operates)}
+        hint={roles[role].can}
+        onChange={(chosen) => setRole(chosen as Role)}
+      />
+    </FormDialog>
+  );
+}

@@ -1,0 +1,122 @@
+import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
+import { Link } from "wouter";
+import { api, dataOf } from "../../api/client";
+import { useAccess } from "../access";
+import { LimitSummary } from "../limits/LimitSummary";
+import { tenantPath } from "../queries";
+import { Action } from "../ui/Action";
+import { Badge } from "../ui/Badge";
+import { SearchBox, Select } from "../ui/controls";
+import { DataTable } from "../ui/DataTable";
+import { Empty, Loaded } from "../ui/states";
+import { Time } from "../ui/Time";
+import { useOverlay } from "../ui/useOverlay";
+import { useUrlState } from "../ui/useUrlState";
+import { PersonMenu } from "./PersonMenu";
+import { roleOptions, roles } from "./roles";
+
+const NO_FILTERS = { q: "", role: "" };
+
+/** One tenant's people or, with no slug, everyone. The server searches and pages them. */
+export function PeopleTable({ slug }: { slug?: string }) {
+  const { manages, session } = useAccess();
+  const [overlay, open] = useOverlay();
+  const [filters, setFilters] = useUrlState(NO_FILTERS);
+  const search = filters.q.trim() || undefined;
+  const role = roleOptions(true).find(({ value }) => value === filters.role)?.value;
+  const people = useInfiniteQuery({
+    queryKey: ["admin", "people", slug, search, role],
+    queryFn({ pageParam: cursor, signal }) {
+      const query = { search, role, cursor };
+      return slug
+        ? dataOf(api.GET("/admin/tenants/{slug}/people", { params: { path: { slug }, query }, signal }))
+        : dataOf(api.GET("/admin/people", { params: { query }, signal }));
+    },
+    initialPageParam: undefined as string | undefined,
+    getNextPageParam: ({ next_cursor }) => next_cursor,
+    placeholderData: keepPreviousData,
+  });
+
+  const empty =
+    search || role ? (
+      <Empty
+        title="Nobody matches"
+        action={<Action onClick={() => setFilters(NO_FILTERS)}>Clear the filters</Action>}
+      />
+    ) : (
+      <Empty title="Nobody yet">People appear here once they accept an invitation or use single sign-on.</Empty>
+    );
+  return (
+    <>
+      <div className="cluster">
+        <SearchBox label="Search by name or address" value={filters.q} onChange={(q) => setFilters({ q })} />
+        <Select
+          label="Filter by role"
+          value={filters.role}
+          options={[{ value: "", label: "Any role" }, ...roleOptions(true)]}
+          onChange={(role) => setFilters({ role })}
+        />
+      </div>
+      <Loaded query={people}>
+        {({ pages }) => (
+          <DataTable
+            label="People"
+            rows={pages.flatMap(({ data }) => data)}
+            rowKey={({ id }) => id}
+            pageSize={Number.MAX_SAFE_INTEGER}
+            empty={empty}
+            columns={[
+              {
+                id: "person",
+                header: "Person",
+                cell: ({ id, name, email, suspended, sign_in_method }) => (
+                  <div className="cluster">
+                    <div className="two-lines">
+                      <span>{name || email}</span>
+                      {name && <span>{email}</span>}
+                    </div>
+                    {id === session.id && <Badge tone="info">You</Badge>}
+                    {sign_in_method === "single_sign_on" && <Badge>Single sign-on</Badge>}
+                    {suspended && <Badge tone="danger">Suspended</Badge>}
+                  </div>
+                ),
+              },
+              !slug && {
+                id: "tenant",
+                header: "Tenant",
+                cell: ({ tenant }) => <Link href={tenantPath(tenant, "people")}>{tenant}</Link>,
+              },
+              { id: "role", header: "Role", minor: !slug, cell: ({ role }) => roles[role].label },
+              {
+                id: "limits",
+                header: "Limits",
+                minor: true,
+                cell: ({ limits }) => <LimitSummary settings={limits} otherwise="The tenant’s" />,
+              },
+              {
+                id: "seen",
+                header: "Last signed in",
+                minor: true,
+                cell: ({ last_signed_in_at: at }) => (at ? <Time at={at} /> : <span className="hint">Never</span>),
+              },
+              manages && {
+                id: "actions",
+                header: "Actions",
+                actions: true,
+                cell: (person) => <PersonMenu person={person} open={open} />,
+              },
+            ]}
+          />
+        )}
+      </Loaded>
+      {people.hasNextPage && (
+        <div className="cluster">
+          <Action pending={people.isFetchingNextPage} onClick={people.fetchNextPage}>
+            Show more
+          </Action>
+        </div>
+      )}
+      {overlay}
+    </>
+  );
+}

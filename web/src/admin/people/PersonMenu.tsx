@@ -1,0 +1,96 @@
+import { api, dataOf } from "../../api/client";
+import type { Person } from "../../api/schema.gen";
+import { Confirm } from "../../ui/Confirm";
+import { MenuItem, MenuSeparator } from "../../ui/Menu";
+import { useAccess } from "../access";
+import { inTenant, refreshAfter } from "../queries";
+import { CancelStreamsDialog } from "../tenants/CancelStreamsButton";
+import { RowMenu } from "../ui/RowMenu";
+import { ShownOnce } from "../ui/ShownOnce";
+import { Time } from "../ui/Time";
+import { toast, toastFailure } from "../ui/toasts";
+import type { OpenOverlay } from "../ui/useOverlay";
+import { PersonDialog } from "./PersonDialog";
+import { isOperatorRole } from "./roles";
+
+export function PersonMenu({ person, open }: { person: Person; open: OpenOverlay }) {
+  const { operates, session } = useAccess();
+  const { id, tenant, email, suspended } = person;
+  const path = inTenant(tenant, id);
+
+  const ask = (action: string, consequence: string, change: () => Promise<unknown>) => () =>
+    open((close) => (
+      <Confirm title={`${action} ${email}?`} action={action} onConfirm={change} onClose={close}>
+        {id === session.id && <strong>This is your own account. </strong>}
+        {consequence}
+      </Confirm>
+    ));
+
+  async function setSuspended(suspended: boolean) {
+    await refreshAfter(api.PATCH("/admin/tenants/{slug}/people/{id}", { ...path, body: { suspended } }));
+    toast(`${suspended ? "Suspended" : "Resumed"} ${email}`);
+  }
+  async function endSessions() {
+    await refreshAfter(api.DELETE("/admin/tenants/{slug}/people/{id}/sessions", path));
+    toast(`Signed out ${email}`);
+  }
+  async function remove() {
+    await refreshAfter(api.DELETE("/admin/tenants/{slug}/people/{id}", path));
+    toast(`Removed ${email}`);
+  }
+  async function showResetLink() {
+    const { link, expires_at } = await dataOf(api.POST("/admin/tenants/{slug}/people/{id}/reset-link", path));
+    const about = (
+      <>
+        Whoever opens it can set the password of {email}. It works once, and expires <Time at={expires_at} />.
+      </>
+    );
+    open((close) => <ShownOnce title="Password reset link" label="Link" secret={link} about={about} onClose={close} />);
+  }
+
+  const cancelStreams = (
+    <MenuItem
+      icon="stopped"
+      onSelect={() =>
+        open((close) => <CancelStreamsDialog slug={tenant} name={email} caller={{ person: id }} onClose={close} />)
+      }
+    >
+      Cancel streams
+    </MenuItem>
+  );
+  if (!operates && isOperatorRole(person.role)) return <RowMenu about={email}>{cancelStreams}</RowMenu>;
+
+  const suspend = ask("Suspend", "Their sessions and running requests end, and they cannot sign in.", () =>
+    setSuspended(true),
+  );
+  return (
+    <RowMenu about={email}>
+      <MenuItem icon="edit" onSelect={() => open((close) => <PersonDialog person={person} onClose={close} />)}>
+        Edit role and limits
+      </MenuItem>
+      {operates && person.sign_in_method === "password" && (
+        <MenuItem icon="redo" onSelect={() => showResetLink().catch(toastFailure)}>
+          Make a reset link
+        </MenuItem>
+      )}
+      {cancelStreams}
+      <MenuItem icon="leave" onSelect={ask("Sign out", "Their sessions end on every device.", endSessions)}>
+        Sign out everywhere
+      </MenuItem>
+      <MenuItem
+        icon={suspended ? "check" : "waiting"}
+        onSelect={suspended ? () => setSuspended(false).catch(toastFailure) : suspend}
+      >
+        {suspended ? "Resume" : "Suspend"}
+      </MenuItem>
+      <MenuSeparator />
+      <MenuItem
+        icon="delete"
+        danger
+        onSelect={ask("Remove", "Their account and conversations go for good. Their use stays in the reports.", remove)}
+      >
+        Remove
+      </MenuItem>
+    </RowMenu>
+  );
+}

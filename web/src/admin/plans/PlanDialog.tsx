@@ -1,0 +1,66 @@
+import { useQuery } from "@tanstack/react-query";
+import { api, dataOf } from "../../api/client";
+import type { Plan } from "../../api/schema.gen";
+import { Field } from "../../ui/Field";
+import { plural } from "../format";
+import { Conflict } from "../limits/Conflict";
+import { inheritFrom } from "../limits/inheritance";
+import { LimitsForm } from "../limits/LimitsForm";
+import { useEditor } from "../limits/useEditor";
+import { choicesQuery } from "../queries";
+import { FormDialog } from "../ui/FormDialog";
+import { NameAndSlug } from "../ui/NameAndSlug";
+import { Loaded } from "../ui/states";
+import { toast } from "../ui/toasts";
+
+export const ofPlan = ({ slug }: Plan) => ({ params: { path: { plan: slug } } });
+
+const snapshotOf = (plan?: Plan) => ({
+  fields: { name: plan?.name ?? "", slug: plan?.slug ?? "" },
+  limits: plan?.limits ?? {},
+  version: plan?.version,
+});
+
+/** Edits a plan or, given none, creates one. */
+export function PlanDialog({ plan, onClose }: { plan?: Plan; onClose(): void }) {
+  const defaults = useQuery(choicesQuery());
+  const editor = useEditor({
+    labels: { name: "Name", slug: "Slug" },
+    current: snapshotOf(plan),
+    read: plan && (async () => snapshotOf(await dataOf(api.GET("/admin/plans/{plan}", ofPlan(plan))))),
+    write: ({ fields: { name, slug = "" }, limits, version }) =>
+      plan
+        ? dataOf(api.PATCH("/admin/plans/{plan}", { ...ofPlan(plan), body: { name, limits, version } }))
+        : dataOf(api.POST("/admin/plans", { body: { slug, name, limits } })),
+    onSaved({ name }) {
+      toast(`${plan ? "Saved" : "Created"} the plan ${name}`);
+      onClose();
+    },
+  });
+  const reach = plan?.tenants ? plural(plan.tenants, "tenant") : undefined;
+
+  return (
+    <FormDialog
+      title={plan ? `Edit ${plan.name}` : "New plan"}
+      action={!plan ? "Create plan" : reach ? `Save for ${reach}` : "Save"}
+      wide
+      pending={editor.pending}
+      error={editor.error}
+      notice={<Conflict theirs={editor.theirs} />}
+      onSubmit={editor.save}
+      onClose={onClose}
+    >
+      {reach && (
+        <p className="callout tone-info">
+          A change reaches {reach} at once, except where a limit is set for the tenant.
+        </p>
+      )}
+      {plan ? <Field {...editor.input("name")} /> : <NameAndSlug editor={editor} />}
+      <Loaded query={defaults}>
+        {(choices) => (
+          <LimitsForm state={editor.limits} layer="plan" inherited={inheritFrom(choices)} choices={choices} />
+        )}
+      </Loaded>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,111 @@
+import { useQuery } from "@tanstack/react-query";
+import { Plus } from "lucide-react";
+import { Link } from "wouter";
+import { api } from "../../api/client";
+import type { Plan } from "../../api/schema.gen";
+import { Confirm } from "../../ui/Confirm";
+import { Dialog } from "../../ui/Dialog";
+import { MenuItem } from "../../ui/Menu";
+import { useAccess } from "../access";
+import { plural } from "../format";
+import { LimitSummary } from "../limits/LimitSummary";
+import { plansQuery, refreshAfter } from "../queries";
+import { Action } from "../ui/Action";
+import { DataTable } from "../ui/DataTable";
+import { Page } from "../ui/Page";
+import { RowMenu } from "../ui/RowMenu";
+import { Empty, Loaded } from "../ui/states";
+import { toast } from "../ui/toasts";
+import { useOverlay } from "../ui/useOverlay";
+import { ofPlan, PlanDialog } from "./PlanDialog";
+
+export default function PlansPage() {
+  const { operates } = useAccess();
+  const [overlay, open] = useOverlay();
+  const create = operates && (
+    <Action icon={Plus} look="primary" onClick={() => open((close) => <PlanDialog onClose={close} />)}>
+      New plan
+    </Action>
+  );
+  const actions = (plan: Plan) => (
+    <div className="row-buttons">
+      <Action onClick={() => open((close) => <PlanDialog plan={plan} onClose={close} />)}>
+        Edit<span className="visually-hidden"> {plan.name}</span>
+      </Action>
+      <RowMenu about={plan.name}>
+        <MenuItem icon="delete" danger onSelect={() => open((close) => <DeletePlan plan={plan} onClose={close} />)}>
+          Delete
+        </MenuItem>
+      </RowMenu>
+    </div>
+  );
+
+  return (
+    <Page title="Plans" description="Limits that many tenants share." actions={create}>
+      <Loaded query={useQuery(plansQuery)}>
+        {(plans) => (
+          <DataTable
+            label="Plans"
+            rows={plans}
+            rowKey={({ slug }) => slug}
+            defaultSort="name"
+            empty={<Empty title="No plans yet">Set limits once in a plan, and put any number of tenants on it.</Empty>}
+            columns={[
+              {
+                id: "name",
+                header: "Plan",
+                sortBy: ({ name }) => name,
+                cell: ({ name, slug }) => (
+                  <div className="two-lines">
+                    <span>{name}</span>
+                    <span>{slug}</span>
+                  </div>
+                ),
+              },
+              {
+                id: "limits",
+                header: "Limits",
+                minor: operates,
+                cell: ({ limits }) => <LimitSummary settings={limits} otherwise="The defaults" />,
+              },
+              {
+                id: "tenants",
+                header: "Tenants",
+                numeric: true,
+                sortBy: ({ tenants }) => tenants,
+                cell: (plan) => <TenantsOn plan={plan} />,
+              },
+              operates && { id: "actions", header: "Actions", actions: true, cell: actions },
+            ]}
+          />
+        )}
+      </Loaded>
+      {overlay}
+    </Page>
+  );
+}
+
+function TenantsOn({ plan }: { plan: Plan }) {
+  return <Link href={`/admin/tenants?plan=${plan.slug}`}>{plural(plan.tenants, "tenant")}</Link>;
+}
+
+function DeletePlan({ plan, onClose }: { plan: Plan; onClose(): void }) {
+  if (plan.tenants > 0) {
+    return (
+      <Dialog title={`${plan.name} is in use`} onClose={onClose}>
+        <p>
+          Move its <TenantsOn plan={plan} /> to another plan before you delete it.
+        </p>
+      </Dialog>
+    );
+  }
+  async function remove() {
+    await refreshAfter(api.DELETE("/admin/plans/{plan}", ofPlan(plan)));
+    toast(`Deleted the plan ${plan.name}`);
+  }
+  return (
+    <Confirm title={`Delete ${plan.name}?`} action="Delete plan" onConfirm={remove} onClose={onClose}>
+      No tenant is on this plan. Deleting it cannot be undone.
+    </Confirm>
+  );
+}

@@ -1,0 +1,155 @@
+import { useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { api } from "../../api/client";
+import type { Tenant } from "../../api/schema.gen";
+import { ProblemNotice } from "../../problems/ProblemNotice";
+import { useAccess } from "../access";
+import { plural } from "../format";
+import { Conflict } from "../limits/Conflict";
+import { inheritFrom, inheritFromPlan } from "../limits/inheritance";
+import { LimitsForm } from "../limits/LimitsForm";
+import { type Editor, useEditor } from "../limits/useEditor";
+import { planOptions } from "../plans/options";
+import { choicesQuery, LIVE_MS, ofTenant, plansQuery, quotaQuery, readTenant } from "../queries";
+import { Action } from "../ui/Action";
+import { Segments, Select } from "../ui/controls";
+import { Loaded } from "../ui/states";
+import { toast } from "../ui/toasts";
+import { useUrlState } from "../ui/useUrlState";
+
+const layers = [
+  { value: "tenant", label: "Set by operators" },
+  { value: "own", label: "The tenant’s own" },
+];
+
+export function LimitsTab({ tenant }: { tenant: Tenant }) {
+  const { seesAll } = useAccess();
+  const [{ layer }, setView] = useUrlState({ layer: "tenant" });
+  return (
+    <>
+      {seesAll && (
+        <Segments label="Whose limits" value={layer} options={layers} onChange={(layer) => setView({ layer })} />
+      )}
+      {seesAll && layer !== "own" ? <OperatorLimits tenant={tenant} /> : <OwnLimits tenant={tenant} />}
+    </>
+  );
+}
+
+const useMeters = (slug: string) => useQuery({ ...quotaQuery(slug), refetchInterval: LIVE_MS }).data?.meters ?? [];
+
+function OperatorLimits({ tenant }: { tenant: Tenant }) {
+  const { slug } = tenant;
+  const { operates, session } = useAccess();
+  const [plans, defaults, meters] = [useQuery(plansQuery), useQuery(choicesQuery()), useMeters(slug)];
+  const snapshotOf = ({ plan, tenant_limits, version }: Tenant) => ({
+    fields: { plan: plan ?? "" },
+    limits: tenant_limits,
+    version,
+  });
+  const editor = useEditor({
+    keepAs: `${session.id} ${slug} tenant`,
+    labels: { plan: "Plan" },
+    current: snapshotOf(tenant),
+    read: async () => snapshotOf(await readTenant(slug)),
+    write: ({ fields: { plan }, limits, version }) =>
+      api.PATCH("/admin/tenants/{slug}", {
+        ...ofTenant(slug),
+        body: { plan: plan === "" ? null : plan, limits, version },
+      }),
+    onSaved: () => toast("Saved the limits"),
+  });
+
+  return (
+    <Loaded query={plans}>
+      {(plans) => (
+        <InlineForm editor={editor}>
+          <div className="cluster">
+            {operates && <Select {...editor.select("plan")} options={planOptions(plans)} />}
+            <p className="hint">A limit that is set here replaces the plan’s, up or down.</p>
+          </div>
+          <Loaded query={defaults}>
+            {(choices) => (
+              <LimitsForm
+                state={editor.limits}
+                layer="tenant"
+                inherited={inheritFromPlan(
+                  plans.find((plan) => plan.slug === editor.fieldValue("plan")),
+                  choices,
+                )}
+                choices={choices}
+                meters={meters.filter(({ scope }) => scope === "tenant")}
+                overridden={Object.assign({}, ...tenant.overrides.map(({ limits }) => limits))}
+                readOnly={!operates}
+              />
+            )}
+          </Loaded>
+        </InlineForm>
+      )}
+    </Loaded>
+  );
+}
+
+function OwnLimits({ tenant }: { tenant: Tenant }) {
+  const { slug } = tenant;
+  const { manages, session } = useAccess();
+  const [granted, meters] = [useQuery(choicesQuery(slug)), useMeters(slug)];
+  const snapshotOf = ({ own_limits, version }: Tenant) => ({ fields: {}, limits: own_limits, version });
+  const editor = useEditor({
+    keepAs: `${session.id} ${slug} own`,
+    labels: {},
+    current: snapshotOf(tenant),
+    read: async () => snapshotOf(await readTenant(slug)),
+    write: ({ limits, version }) =>
+      api.PATCH("/admin/tenants/{slug}/own-limits", { ...ofTenant(slug), body: { limits, version } }),
+    onSaved: () => toast("Saved the limits"),
+  });
+
+  return (
+    <InlineForm editor={editor}>
+      <p className="hint">These hold beside what the operators allow, so they can only tighten it.</p>
+      <Loaded query={granted}>
+        {(choices) => (
+          <LimitsForm
+            state={editor.limits}
+            layer="own_limits"
+            inherited={inheritFrom(choices)}
+            choices={choices}
+            meters={meters.toSorted((a, b) => a.allowed - b.allowed)}
+            readOnly={!manages}
+          />
+        )}
+      </Loaded>
+    </InlineForm>
+  );
+}
+
+type Saving = Pick<Editor, "count" | "theirs" | "error" | "pending" | "save" | "discard">;
+
+function InlineForm({ editor, children }: { editor: Saving; children: ReactNode }) {
+  const { count, theirs, error, pending, save, discard } = editor;
+  return (
+    <form
+      className="form"
+      aria-label="Limits"
+      onSubmit={(event) => {
+        event.preventDefault();
+        save();
+      }}
+    >
+      {children}
+      {(count > 0 || theirs.length > 0) && (
+        <div className="action-bar">
+          <Conflict theirs={theirs} />
+          {error && <ProblemNotice error={error} />}
+          <div className="cluster">
+            <strong>{plural(count, "unsaved change")}</strong>
+            <Action onClick={discard}>Discard</Action>
+            <button type="submit" className="button small primary" aria-disabled={pending}>
+              Save
+            </button>
+          </div>
+        </div>
+      )}
+    </form>
+  );
+}

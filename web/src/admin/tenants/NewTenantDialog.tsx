@@ -1,0 +1,41 @@
+import { useQuery } from "@tanstack/react-query";
+import { useLocation } from "wouter";
+import { api, dataOf } from "../../api/client";
+import { useEditor } from "../limits/useEditor";
+import { planOptions } from "../plans/options";
+import { plansQuery, tenantPath } from "../queries";
+import { SelectField } from "../ui/controls";
+import { FormDialog } from "../ui/FormDialog";
+import { NameAndSlug } from "../ui/NameAndSlug";
+import { toast } from "../ui/toasts";
+
+export function NewTenantDialog({ onClose }: { onClose(): void }) {
+  const [, navigate] = useLocation();
+  const plans = useQuery(plansQuery);
+  const editor = useEditor({
+    labels: { name: "Name", slug: "Slug", plan: "Plan" },
+    current: { fields: { name: "", slug: "", plan: "" }, limits: {} },
+    write: ({ fields: { slug = "", ...rest } }) => dataOf(api.POST("/admin/tenants", { body: { slug, ...rest } })),
+    onSaved({ slug, name }) {
+      toast(`Created ${name}`);
+      navigate(tenantPath(slug));
+    },
+  });
+  return (
+    <FormDialog
+      title="New tenant"
+      action="Create tenant"
+      pending={editor.pending}
+      error={editor.error ?? plans.error}
+      onSubmit={editor.save}
+      onClose={onClose}
+    >
+      <NameAndSlug editor={editor} />
+      <SelectField
+        {...editor.select("plan")}
+        options={planOptions(plans.data)}
+        hint="With no plan it has the default limits. You can set its own next."
+      />
+    </FormDialog>
+  );
+}

@@ -1,0 +1,152 @@
+import { useMutation } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { useLocation } from "wouter";
+import { api } from "../../api/client";
+import { Problem } from "../../api/problem";
+import { queryClient } from "../../api/queryClient";
+import type { Tenant } from "../../api/schema.gen";
+import { Confirm } from "../../ui/Confirm";
+import { Field } from "../../ui/Field";
+import { useAccess } from "../access";
+import { formatDate } from "../format";
+import { Conflict } from "../limits/Conflict";
+import { useEditor } from "../limits/useEditor";
+import { ofTenant, readTenant, refreshAfter, refreshConsole, tenantQuery } from "../queries";
+import { Action } from "../ui/Action";
+import { FormDialog } from "../ui/FormDialog";
+import { Section } from "../ui/Page";
+import { toast, toastFailure } from "../ui/toasts";
+import { useOverlay } from "../ui/useOverlay";
+
+export function SettingsTab({ tenant }: { tenant: Tenant }) {
+  const { slug, name, suspended } = tenant;
+  const { operates } = useAccess();
+  const [overlay, open] = useOverlay();
+
+  async function setSuspended(suspended: boolean) {
+    await refreshAfter(api.PATCH("/admin/tenants/{slug}", { ...ofTenant(slug), body: { suspended } }));
+    toast(`${suspended ? "Suspended" : "Resumed"} ${name}`);
+  }
+  const askToSuspend = () =>
+    open((close) => (
+      <Confirm title={`Suspend ${name}?`} action="Suspend" onConfirm={() => setSuspended(true)} onClose={close}>
+        Its new requests are refused until you resume it. Running ones go on, unless you cancel its streams too.
+      </Confirm>
+    ));
+  const offer = (label: string, onClick: () => void, look?: "danger") =>
+    operates && (
+      <Action look={look} onClick={onClick}>
+        {label}
+      </Action>
+    );
+
+  return (
+    <div className="tenant-settings">
+      <Setting title="Name" action={offer("Rename", () => open((close) => <Rename tenant={tenant} onClose={close} />))}>
+        {name}, created on {formatDate(tenant.created_at)}.
+      </Setting>
+      <Setting
+        title="Export"
+        action={
+          // A link lets the browser stream the file to disk, however large it is.
+          <a className="button small" href={`/api/v1/admin/tenants/${slug}/export`} download>
+            Download
+          </a>
+        }
+      >
+        A zip file of its settings, keys, people, audit entries, usage and requests. It has no conversation text or
+        secrets.
+      </Setting>
+      <Setting
+        title="Status"
+        action={
+          suspended ? offer("Resume", () => setSuspended(false).catch(toastFailure)) : offer("Suspend", askToSuspend)
+        }
+      >
+        {suspended ? "Suspended. Its people can still sign in and read, but no request can start." : "Active."}
+      </Setting>
+      {operates && (
+        <Setting
+          title="Erase"
+          action={offer("Erase", () => open((close) => <Erase tenant={tenant} onClose={close} />), "danger")}
+        >
+          Removes its people, keys, conversations and usage for good.
+        </Setting>
+      )}
+      {overlay}
+    </div>
+  );
+}
+
+function Setting({ title, action, children }: { title: string; action: ReactNode; children: ReactNode }) {
+  return <Section title={title} description={children} actions={action} />;
+}
+
+interface DialogProps {
+  tenant: Tenant;
+  onClose(): void;
+}
+
+function Rename({ tenant, onClose }: DialogProps) {
+  const snapshotOf = ({ name, version }: Tenant) => ({ fields: { name }, limits: {}, version });
+  const editor = useEditor({
+    labels: { name: "Name" },
+    current: snapshotOf(tenant),
+    read: async () => snapshotOf(await readTenant(tenant.slug)),
+    write: ({ fields, version }) =>
+      api.PATCH("/admin/tenants/{slug}", { ...ofTenant(tenant.slug), body: { ...fields, version } }),
+    onSaved: onClose,
+  });
+  return (
+    <FormDialog
+      title={`Rename ${tenant.name}`}
+      action="Save"
+      pending={editor.pending}
+      error={editor.error}
+      notice={<Conflict theirs={editor.theirs} />}
+      onSubmit={editor.save}
+      onClose={onClose}
+    >
+      <Field {...editor.input("name")} />
+    </FormDialog>
+  );
+}
+
+function Erase({ tenant: { slug, name }, onClose }: DialogProps) {
+  const [, navigate] = useLocation();
+  const erase = useMutation({
+    mutationFn: (confirm: string) =>
+      api.DELETE("/admin/tenants/{slug}", { params: { path: { slug }, query: { confirm } } }),
+    onSuccess() {
+      toast(`Erased ${name}`);
+      navigate("/admin/tenants", { replace: true });
+      queryClient.removeQueries(tenantQuery(slug));
+      void refreshConsole();
+    },
+  });
+  const mistyped = erase.error instanceof Problem && erase.error.param === "confirm";
+  return (
+    <FormDialog
+      title={`Erase ${name}?`}
+      action="Erase for good"
+      danger
+      pending={erase.isPending}
+      error={mistyped ? null : erase.error}
+      onSubmit={(field) => erase.mutate(field("confirm"))}
+      onClose={onClose}
+    >
+      <p>
+        Its people, keys, conversations and usage go, and its running requests are cancelled. This cannot be undone, so
+        export it and bill it first.
+      </p>
+      <Field
+        name="confirm"
+        label={`Type ${slug} to confirm`}
+        error={mistyped ? `That is not ${slug}.` : undefined}
+        autoComplete="off"
+        autoCapitalize="none"
+        spellCheck={false}
+      />
+    </FormDialog>
+  );
+}

@@ -1,0 +1,92 @@
+import "./tenants.css";
+import { useQuery } from "@tanstack/react-query";
+import { type ComponentType, lazy, Suspense } from "react";
+import { Link, useParams } from "wouter";
+import { Problem } from "../../api/problem";
+import type { Tenant } from "../../api/schema.gen";
+import { useAccess } from "../access";
+import { KeysTab } from "../keys/KeysTab";
+import { PeopleTab } from "../people/PeopleTab";
+import { tenantPath, tenantQuery } from "../queries";
+import { Action } from "../ui/Action";
+import { Badge } from "../ui/Badge";
+import { Page, Tabs } from "../ui/Page";
+import { Empty, Loaded, Loading } from "../ui/states";
+import { useOverlay } from "../ui/useOverlay";
+import { CancelStreamsButton } from "./CancelStreamsButton";
+import { LimitsTab } from "./LimitsTab";
+import { OverrideDialog } from "./OverrideDialog";
+import { SettingsTab } from "./SettingsTab";
+import { SummaryTab } from "./SummaryTab";
+
+const TenantUsage = lazy(async () => ({ default: (await import("../usage/TenantUsage")).TenantUsage }));
+
+const tabs: { id?: string; label: string; content: ComponentType<{ tenant: Tenant }> }[] = [
+  { label: "Summary", content: SummaryTab },
+  { id: "limits", label: "Limits", content: LimitsTab },
+  { id: "keys", label: "Keys", content: KeysTab },
+  { id: "people", label: "People", content: PeopleTab },
+  { id: "usage", label: "Usage", content: ({ tenant }) => <TenantUsage slug={tenant.slug} /> },
+  { id: "settings", label: "Settings", content: SettingsTab },
+];
+
+export default function TenantPage() {
+  const { slug, tab } = useParams<{ slug: string; tab?: string }>();
+  return <OneTenant key={slug} slug={slug} tab={tab} />;
+}
+
+function OneTenant({ slug, tab }: { slug: string; tab: string | undefined }) {
+  const { seesAll, operates } = useAccess();
+  const [overlay, open] = useOverlay();
+  const query = useQuery({ ...tenantQuery(slug), refetchInterval: 15_000 });
+  const crumbs = seesAll ? [{ label: "Tenants", href: "/admin/tenants" }] : [];
+  if (query.error instanceof Problem && query.error.reason === "not_found") {
+    return (
+      <Page title="There is no such tenant" crumbs={crumbs}>
+        <Empty title={`Nothing is called ${slug}`} action={<Link href="/admin/tenants">Go back</Link>}>
+          It may have been erased, or the address may be mistyped.
+        </Empty>
+      </Page>
+    );
+  }
+
+  const tenant = query.data;
+  const Content = tabs.find(({ id }) => id === tab)?.content ?? SummaryTab;
+  const override = (kind: "throttle" | "budget") => () =>
+    open((close) => <OverrideDialog slug={slug} kind={kind} onClose={close} />);
+  return (
+    <Page
+      title={tenant?.name ?? slug}
+      crumbs={crumbs}
+      badges={tenant && <Badges tenant={tenant} />}
+      actions={
+        tenant && (
+          <>
+            {operates && <Action onClick={override("throttle")}>Throttle</Action>}
+            {operates && <Action onClick={override("budget")}>Raise budget</Action>}
+            <CancelStreamsButton slug={slug} name={tenant.name} />
+          </>
+        )
+      }
+    >
+      <Tabs label="Tenant" tabs={tabs.map(({ id, label }) => ({ label, href: tenantPath(slug, id) }))} />
+      <Suspense fallback={<Loading />}>
+        <Loaded query={query}>{(tenant) => <Content tenant={tenant} />}</Loaded>
+      </Suspense>
+      {overlay}
+    </Page>
+  );
+}
+
+function Badges({ tenant: { slug, plan, suspended, overrides } }: { tenant: Tenant }) {
+  return (
+    <>
+      <Badge>
+        <code>{slug}</code>
+      </Badge>
+      {plan && <Badge tone="info">Plan: {plan}</Badge>}
+      {overrides.length > 0 && <Badge tone="warning">Override</Badge>}
+      {suspended && <Badge tone="danger">Suspended</Badge>}
+    </>
+  );
+}

@@ -1,0 +1,66 @@
+import { Link } from "wouter";
+import type { Plan, TenantUse } from "../../api/schema.gen";
+import { formatCompact, formatCount, formatPercent, formatUsd } from "../format";
+import { labelOf } from "../limits/catalogue";
+import { tenantPath } from "../queries";
+import { Badge } from "../ui/Badge";
+import { Bar } from "../ui/Bar";
+import type { Column } from "../ui/DataTable";
+
+function figure(id: string, header: string, of: (tenant: TenantUse) => number, format: (value: number) => string) {
+  const cell = (tenant: TenantUse) => <span className={of(tenant) ? undefined : "hint"}>{format(of(tenant))}</span>;
+  return { id, header, numeric: true, minor: true, sortBy: of, cell };
+}
+
+export function tenantColumns(plans: Plan[]): Column<TenantUse>[] {
+  const planName = ({ plan }: TenantUse) => plans.find(({ slug }) => slug === plan)?.name ?? plan ?? "";
+  return [
+    {
+      id: "name",
+      header: "Tenant",
+      sortBy: ({ name }) => name,
+      cell: ({ slug, name, suspended, overrides }) => (
+        <div className="cluster">
+          <div className="two-lines">
+            <Link href={tenantPath(slug)}>{name}</Link>
+            <span>{slug}</span>
+          </div>
+          {suspended && <Badge tone="danger">Suspended</Badge>}
+          {overrides > 0 && <Badge tone="warning">Override</Badge>}
+        </div>
+      ),
+    },
+    {
+      id: "plan",
+      header: "Plan",
+      minor: true,
+      sortBy: planName,
+      cell: (tenant) => planName(tenant) || <span className="hint">None</span>,
+    },
+    {
+      ...figure("streams", "Streams", ({ open_streams }) => open_streams, formatCount),
+      cell: ({ open_streams, stream_limit }) => (
+        <>
+          {formatCount(open_streams)}
+          {stream_limit !== null && <span className="hint"> / {formatCount(stream_limit)}</span>}
+        </>
+      ),
+    },
+    figure("requests", "Requests today", ({ today }) => today.requests, formatCompact),
+    figure("refused", "Refused today", ({ today }) => today.refused, formatCompact),
+    figure("tokens", "Tokens, month", ({ month }) => month.tokens, formatCompact),
+    { ...figure("month", "Spend, month", ({ month }) => month.cost_usd, formatUsd), minor: false },
+    {
+      ...figure("budget", "Fullest budget", ({ fullest_budget }) => fullest_budget?.fraction ?? -1, formatPercent),
+      cell: ({ fullest_budget: budget }) =>
+        budget ? (
+          <span className="budget-cell" title={labelOf(budget.limit)}>
+            <Bar fraction={budget.fraction} />
+            {formatPercent(budget.fraction)}
+          </span>
+        ) : (
+          <span className="hint">No budget</span>
+        ),
+    },
+  ];
+}

@@ -1,0 +1,81 @@
+import { randomUUID } from "node:crypto";
+import { expect, type Locator, type Page } from "@playwright/test";
+import type { IssuedInvitation, Role } from "../../src/api/schema.gen";
+import { test as base } from "../support/fixtures";
+import { OPERATOR, type Server } from "../support/server";
+
+/** The console's controls, by the names that a person sees. */
+export class Console {
+  readonly page: Page;
+  readonly dialog: Locator;
+
+  constructor(page: Page) {
+    this.page = page;
+    this.dialog = page.getByRole("dialog");
+  }
+
+  /** Opens a screen as the server's first operator. */
+  async open(server: Server, path: string): Promise<void> {
+    await this.page.context().addCookies([{ name: "sluice_session", value: server.sessionToken, url: server.url }]);
+    await this.page.goto(`${server.url}/admin${path}`);
+  }
+
+  /** Signs the browser in as a new person, and returns their address. */
+  async join(server: Server, slug: string, role: Role, name = ""): Promise<string> {
+    const body = { email: `${unique("person")}@example.com`, role };
+    const { link } = await server.admin<IssuedInvitation>("POST", `/tenants/${slug}/invitations`, body);
+    await this.page.context().clearCookies();
+    await this.page.request.post(`${server.url}/api/v1/invitation/accept`, {
+      data: { token: link.split("#token=")[1], password: OPERATOR.password, name },
+      headers: { "X-Sluice-Web": "1" },
+      failOnStatusCode: true,
+    });
+    return body.email;
+  }
+
+  heading = (name: string) => this.page.getByRole("heading", { name, exact: true });
+  button = (name: string) => this.page.getByRole("button", { name, exact: true });
+  field = (name: string) => this.page.getByLabel(name, { exact: true });
+  row = (text: string) => this.page.getByRole("row").filter({ hasText: text });
+  limit = (label: string) => this.page.locator(".limit-row").filter({ hasText: label });
+
+  go = (name: string) => this.#link("Console", name).click();
+  tab = (name: string) => this.#link("Tenant", name).click();
+
+  #link(navigation: string, name: string): Locator {
+    return this.page.getByRole("navigation", { name: navigation }).getByRole("link", { name, exact: true });
+  }
+
+  async setLimit(label: string, text: string): Promise<void> {
+    await this.field(`${label}: kind`).selectOption("set");
+    await this.field(label).fill(text);
+  }
+
+  async choose(about: string, item: string): Promise<void> {
+    await this.button(`Actions for ${about}`).click();
+    await this.page.getByRole("menuitem", { name: item }).click();
+  }
+
+  /** Presses a dialog's button, and waits for it to close. */
+  async confirm(action: string): Promise<void> {
+    await this.dialog.getByRole("button", { name: action, exact: true }).click();
+    await expect(this.dialog).toBeHidden();
+  }
+
+  async saveLimits(): Promise<void> {
+    await this.button("Save").click();
+    await expect(this.button("Save")).toBeHidden();
+  }
+
+  upload(text: string): Promise<void> {
+    const file = { name: "tenants.csv", mimeType: "text/csv", buffer: Buffer.from(text) };
+    return this.page.locator("input[type=file]").setInputFiles(file);
+  }
+}
+
+/** Tests share a server, so each names its own tenants. */
+export const unique = (prefix: string) => `${prefix}-${randomUUID().slice(0, 8)}`;
+
+export const test = base.extend<{ admin: Console }>({
+  admin: ({ page }, use) => use(new Console(page)),
+});

@@ -1,0 +1,176 @@
+import { readFile } from "node:fs/promises";
+import { expect } from "@playwright/test";
+import type { Key, Plan, Tenant, TenantList } from "../../src/api/schema.gen";
+import { expectAccessible } from "../support/axe";
+import type { Server } from "../support/server";
+import { test, unique } from "./console";
+
+async function create(server: Server, tenant: object = {}) {
+  const { slug } = await server.admin<Tenant>("POST", "/tenants", { slug: unique("t"), ...tenant });
+  return {
+    slug,
+    read: () => server.admin<Tenant>("GET", `/tenants/${slug}`),
+    change: (body: object) => server.admin("PATCH", `/tenants/${slug}`, body),
+  };
+}
+
+test("two admins do not overwrite each other, and a refresh leaves the form alone", async ({ page, admin, server }) => {
+  const { slug, read, change } = await create(server, { limits: { daily_usd: 10 } });
+  await admin.open(server, `/tenants/${slug}/limits`);
+  await admin.field("Daily spend").fill("20");
+  await change({ name: "Renamed", limits: { daily_usd: 15, concurrent_streams: 3 } });
+  await page.evaluate(() => dispatchEvent(new Event("visibilitychange")));
+  await expect(admin.heading("Renamed")).toBeVisible();
+  await admin.tab("Keys");
+  await admin.tab("Limits");
+  await expect(admin.field("Daily spend")).toHaveValue("20");
+
+  await admin.button("Save").click();
+  const conflict = page.getByRole("alert").getByRole("listitem");
+  await expect(conflict).toHaveText(["Concurrent streams: Inherited → 3", "Daily spend: $10.00 → $15.00"]);
+  await expect(admin.field("Daily spend")).toHaveValue("20");
+  expect((await read()).tenant_limits).toEqual({ daily_usd: 15, concurrent_streams: 3 });
+
+  // This change slips in as the save is on its way, where only the version can catch it.
+  const sent: unknown[] = [];
+  await page.route(`**/api/v1/admin/tenants/${slug}`, async (route) => {
+    const request = route.request();
+    if (request.method() === "PATCH" && sent.push(request.postDataJSON()) === 1)
+      await change({ limits: { weight: 2 } });
+    await route.continue();
+  });
+  await admin.button("Save").click();
+  await expect(conflict).toHaveText(["Weight on a busy route: Inherited → 2"]);
+  await admin.saveLimits();
+  expect(sent.at(-1)).toEqual({ limits: { daily_usd: 20 }, version: expect.any(Number) });
+  expect((await read()).tenant_limits).toEqual({ daily_usd: 20, concurrent_streams: 3, weight: 2 });
+});
+
+test("a key's form notices another admin's change too", async ({ page, admin, server }) => {
+  const { slug } = await create(server);
+  const { id } = await server.admin<Key>("POST", `/tenants/${slug}/keys`, { name: "old" });
+  await admin.open(server, `/tenants/${slug}/keys`);
+  await admin.choose("old", "Edit");
+  await admin.field("Name").fill("mine");
+  await admin.field("Expires").fill("2999-01-02T03:04");
+  await server.admin("PATCH", `/tenants/${slug}/keys/${id}`, { name: "theirs" });
+  await admin.button("Save").click();
+  await expect(page.getByRole("alert")).toContainText("Name: old → theirs");
+  await admin.confirm("Save");
+  const saved = await server.admin<Key>("GET", `/tenants/${slug}/keys/${id}`);
+  expect([saved.name, new Date(saved.expires_at ?? 0)]).toEqual(["mine", new Date("2999-01-02T03:04")]);
+});
+
+test("overrides, suspension, export and erasure", async ({ page, admin, server }) => {
+  const { slug, read } = await create(server, { limits: { monthly_usd: 100 } });
+  await server.admin("PATCH", `/tenants/${slug}/own-limits`, { limits: { monthly_usd: 10 } });
+  await admin.open(server, `/tenants/${slug}`);
+  await admin.button("Throttle").click();
+  await admin.confirm("Throttle");
+  await expect(admin.row("Requests per minute: 60")).toContainText(/in (59|60) minutes/);
+  await admin.button("Raise budget").click();
+  await admin.confirm("Raise the budget");
+  await admin.row("Requests per minute").getByRole("button", { name: "End now" }).click();
+  await admin.confirm("End override");
+  expect((await read()).overrides.map(({ limits }) => limits)).toEqual([{ monthly_usd: 150 }]);
+
+  await admin.tab("Settings");
+  await admin.button("Suspend").click();
+  await admin.confirm("Suspend");
+  expect((await read()).suspended).toBe(true);
+  await expectAccessible(page);
+  await admin.button("Resume").click();
+  await expect(admin.button("Suspend")).toBeVisible();
+
+  const download = page.waitForEvent("download");
+  await page.getByRole("link", { name: "Download" }).click();
+  expect(await readFile(await (await download).path(), "latin1")).toMatch(/^PK.*tenant\.json/s);
+
+  await admin.button("Erase").click();
+  await admin.field(`Type ${slug} to confirm`).fill("acme");
+  await admin.button("Erase for good").click();
+  await expect(page.getByRole("alert")).toHaveText(`That is not ${slug}.`);
+  await admin.field(`Type ${slug} to confirm`).fill(slug);
+  await admin.confirm("Erase for good");
+  await expect(admin.heading("Tenants")).toBeVisible();
+  await page.goto(`${server.url}/admin/tenants/${slug}`);
+  await expect(admin.heading("There is no such tenant")).toBeVisible();
+});
+
+test("a plan says whom a change reaches, and is deleted only when unused", async ({ admin, server }) => {
+  const plan = await server.admin<Plan>("POST", "/plans", { slug: unique("plan") });
+  const { read, change } = await create(server, { plan: plan.slug });
+  await admin.open(server, "/plans");
+  await admin.button(`Edit ${plan.name}`).click();
+  await admin.field("Models: kind").selectOption("Only these");
+  await admin.field("demo").check();
+  await admin.field("Daily tokens: kind").selectOption("Blocked");
+  await admin.confirm("Save for 1 tenant");
+  expect((await read()).limits).toMatchObject({ allowed_models: ["demo"], daily_tokens: 0 });
+
+  await admin.choose(plan.name, "Delete");
+  await expect(admin.heading(`${plan.name} is in use`)).toBeVisible();
+  await change({ plan: null });
+  await admin.page.reload();
+  await admin.choose(plan.name, "Delete");
+  await admin.confirm("Delete plan");
+  await expect(admin.row(plan.name)).toBeHidden();
+});
+
+test("an import names each bad row and its cause, and applies nothing", async ({ page, admin, server }) => {
+  const [good, unclear] = [unique("good"), unique("unclear")];
+  const slugs = async () => (await server.admin<TenantList>("GET", "/tenants")).data.map(({ slug }) => slug);
+  await admin.open(server, "/import");
+  const download = page.waitForEvent("download");
+  await admin.button("Download a template").click();
+  await admin.upload(await readFile(await (await download).path(), "utf8"));
+  await expect(admin.button("Import 1 tenant")).toBeVisible();
+
+  const rows = `slug;plan;monthly_usd\n${good};;5\n\n${unclear};;1,500\n`;
+  await admin.upload(`${rows}lost;no-such-plan;\n`);
+  await expect(page.getByRole("alert")).toHaveText("2 rows have errors, so nothing can be imported");
+  await expect(admin.row(unclear)).toContainText(/^4.*monthly_usd: .*1,500/);
+  await expect(admin.row("lost")).toContainText(/^5.*plan: .*no-such-plan/);
+  await expect(page.getByRole("button", { name: /^Import/ })).toBeHidden();
+
+  await admin.upload(rows);
+  await expect(page.getByRole("alert")).toContainText("1 row has errors");
+  await admin.button("Like 1,234.50").click();
+  await expect(admin.row(unclear)).toContainText("$1,500.00");
+  await server.admin("POST", "/tenants", { slug: good });
+  await admin.button("Import 2 tenants").click();
+  await expect(page.getByRole("alert")).toContainText("nothing was imported");
+  await expect(admin.row(good)).toContainText("Inherited → $5.00");
+  expect(await slugs()).not.toContain(unclear);
+  await admin.button("Import 2 tenants").click();
+  await expect(admin.heading("Tenants")).toBeVisible();
+  expect(await slugs()).toContain(unclear);
+});
+
+test("names with markup stay text, and the jump box finds them", async ({ page, admin, server }) => {
+  const name = `<img src=x><b>"&amp;</b>`;
+  const plan = await server.admin<Plan>("POST", "/plans", { slug: unique("plan"), name });
+  const { slug } = await create(server, { name, plan: plan.slug });
+  await server.admin("POST", `/tenants/${slug}/keys`, { name });
+  await admin.join(server, slug, "operator", name);
+  for (const path of ["/plans", `/people?q=img`, `/tenants/${slug}/keys`, `/tenants?q=${slug}`]) {
+    await page.goto(`${server.url}/admin${path}`);
+    await expect(admin.row(name).first()).toBeVisible();
+    await expect(page.getByRole("main").locator("img, b")).toHaveCount(0);
+  }
+  await page.keyboard.press("/");
+  await page.keyboard.insertText(slug);
+  await expect(page.getByRole("listbox").getByRole("option")).toHaveText(name + slug);
+  await page.keyboard.press("Enter");
+  await expect(admin.heading(name)).toBeFocused();
+});
+
+test("a screen that fails to load says why, and Retry mends it", async ({ page, admin, server }) => {
+  // The server refuses a parameter that it does not know, with a request id.
+  await page.route("**/admin/tenant-use", (route) => route.continue({ url: `${route.request().url()}?odd=1` }));
+  await admin.open(server, "/tenants?q=acme");
+  await expect(page.getByRole("main").getByText(/^req_/)).toBeVisible();
+  await page.unrouteAll();
+  await admin.button("Retry").click();
+  await expect(admin.row("Acme")).toBeVisible();
+});
