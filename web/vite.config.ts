@@ -13,7 +13,10 @@ export default defineConfig({
         id.endsWith("/katex.css") ? css.replace(/, url\([^)]+\) format\("(woff|truetype)"\)/g, "") : undefined,
     },
   ],
+  resolve: { alias: { entities: `${import.meta.dirname}/src/markdown/syntax/entities.ts` } },
   build: {
+    // A test holds the first script to its budget, which is in compressed bytes.
+    chunkSizeWarningLimit: 700,
     // The Content-Security-Policy refuses data: URLs.
     assetsInlineLimit: 0,
     // For older browsers light-dark() would be rewritten to variables that ignore a color-scheme set by script.

@@ -1,104 +1,156 @@
 import { expect } from "@playwright/test";
-import { COMPLETIONS, DEMO_ANSWER } from "./support/chat";
+import { expectAccessible } from "./support/axe";
+import { DEMO_ANSWER, HELD_WORDS } from "./support/chat";
 import { test } from "./support/fixtures";
 import { MARKUP, UNICODE } from "./support/scripts";
 
-test("an answer ends with its usage, and is the context of the next until a new chat", async ({ page, chat }) => {
-  await expect(chat.picker.getByRole("option", { name: "demo — Answers normally" })).toBeAttached();
+test("an answer can be copied, shows its usage, and is read to a screen reader once", async ({
+  page,
+  chat,
+  server,
+}) => {
+  const said = await chat.announced.evaluateHandle((region) => {
+    const texts: string[] = [];
+    new MutationObserver(() => texts.push(region.textContent)).observe(region, { subtree: true, childList: true });
+    return texts;
+  });
   await chat.ask("demo", "One");
   await expect(chat.text).toHaveText(DEMO_ANSWER);
-  await expect(chat.answer).toContainText(/Tokens: \d+ in, \d+ out/);
-  await expect(page.getByRole("status")).toContainText("Hello! This answer");
+  await expect(chat.announced).toHaveText(DEMO_ANSWER);
+  expect((await said.jsonValue()).filter((text) => text.includes("Hello"))).toHaveLength(1);
 
-  expect(await chat.ask("unicode", "Two")).toEqual([
-    { role: "user", content: "One" },
-    { role: "assistant", content: expect.stringMatching(DEMO_ANSWER) },
-    { role: "user", content: "Two" },
-  ]);
-  await chat.button("New chat").click();
-  expect(await chat.ask("unicode", "Three")).toEqual([{ role: "user", content: "Three" }]);
+  const [, stored] = await server.messages(chat.conversationId);
+  expect(await chat.copy("answer")).toBe(stored?.content);
+  expect(await chat.copy("message")).toBe("One");
+  await chat.button(/^demo · \d+ tokens$/).click();
+  const { prompt_tokens, completion_tokens } = stored?.usage ?? {};
+  const details = ["demo", `${prompt_tokens}`, `${completion_tokens}`, /^\$0\.0000\d+$/];
+  await expect(page.getByRole("dialog", { name: "Usage" }).getByRole("definition")).toHaveText(details);
+  expect(await chat.copy("request id")).toBe(stored?.request_id);
+  await expectAccessible(page);
 });
 
-test("text shows as it streams, and Stop keeps it and cancels the request", async ({ page, chat, server }) => {
-  const response = page.waitForResponse(COMPLETIONS);
+test("Stop keeps the text and cancels the request, and Continue goes on from there", async ({ chat, server }) => {
   await chat.send("held");
-  await expect(chat.text).toHaveText("The first words,");
+  await expect(chat.text).toHaveText(HELD_WORDS);
   await chat.button("Stop").click();
   await expect(chat.answer).toContainText("Stopped.");
-  await expect(chat.text).toHaveText("The first words,");
-  const requestId = String((await response).headers()["x-request-id"]);
-  await expect.poll(() => server.outcomeOf(requestId)).toBe("cancelled");
+  await expect(chat.text).toHaveText(HELD_WORDS);
+  const [, stored] = await server.messages(chat.conversationId);
+  expect(await server.outcomeOf(stored?.request_id ?? "")).toBe("cancelled");
+
+  await chat.choose("brief");
+  await chat.button("Continue").click();
+  await expect(chat.text).toHaveText(/^The first words, ?Noted\.$/);
+  await expect(chat.input).toBeFocused();
 });
 
-test("a stop before the first token sends no empty answer later", async ({ chat }) => {
-  await chat.send("held-at-start", "One");
-  await expect(chat.answer).toContainText("Waiting for the model");
-  await chat.button("Stop").click();
+test("a stop before the first token leaves a chat that goes on", async ({ page, app, chat, server }) => {
+  await page.clock.install();
+  await app.open(server);
+  await chat.send("held-at-start");
+  await page.clock.runFor(11_000);
+  await expect(chat.answer).toContainText("Still waiting for held-at-start");
+  await page.keyboard.press("Escape");
   await expect(chat.answer).toContainText("Stopped before the answer began.");
-  expect(await chat.ask("unicode", "Two")).toEqual([{ role: "user", content: "One\n\nTwo" }]);
-  await expect(chat.text).toHaveText(UNICODE);
-});
-
-test("a new chat ends the running answer", async ({ chat, server }) => {
-  await chat.send("endless");
-  await expect(chat.text).toBeVisible();
-  await chat.button("New chat").click();
   await chat.ask("unicode");
   await expect(chat.text).toHaveText(UNICODE);
-  await expect.poll(() => server.openStreams()).toBe(0);
 });
 
-test("a retry goes unnoticed, and a fallback is named", async ({ chat }) => {
-  await chat.ask("demo-flaky");
-  await expect(chat.text).toHaveText(DEMO_ANSWER);
-  await expect(chat.answer).not.toContainText("another model");
-  await chat.ask("demo-fallback");
-  await expect(chat.answer).toContainText("Answered by another model: demo stood in for demo-fallback.");
+test("regenerating and editing keep the earlier versions within reach", async ({ page, chat }) => {
+  await chat.ask("brief", "First");
+  await chat.choose("unicode");
+  await chat.button("Regenerate").click();
+  await expect(chat.text).toHaveText(UNICODE);
+  await expect(chat.answer).toContainText("2/2");
+  await chat.button("Previous version").click();
+  await expect(chat.text).toHaveText("Noted.");
+  await expect(chat.button("Previous version")).toBeFocused();
+
+  await chat.ask("brief", "Second");
+  await chat.button("Edit").first().click();
+  await page.keyboard.type(", edited");
+  await expectAccessible(page);
+  await page.keyboard.press("Enter");
+  await expect(chat.questions).toHaveText(["First, edited"]);
+  await chat.expectEnded();
+  await chat.button("Previous version").click();
+  await expect(chat.questions).toHaveText(["First"]);
+  await expect(chat.text).toHaveText(UNICODE);
+  await chat.answer.getByRole("button", { name: "Previous version" }).click();
+  await expect(chat.questions).toHaveText(["First", "Second"]);
+  await page.reload();
+  await expect(chat.questions).toHaveText(["First", "Second"]);
 });
 
-test("a fallback is named even when the status went out before it", async ({ app, ownServer }) => {
-  await ownServer.start(undefined, { SLUICE_HEARTBEAT: "1ms" });
-  await ownServer.setUp();
-  await app.open(ownServer);
-  await app.ask("demo-fallback");
-  await expect(app.answer).toContainText("Answered by another model: demo stood in for demo-fallback.");
+test("reasoning is open while the model thinks, and folded away afterwards", async ({ chat }) => {
+  await chat.send("thinking");
+  await expect(chat.button("Thinking…")).toHaveAttribute("aria-expanded", "true");
+  await expect(chat.answer).toContainText("Let me weigh");
+  await chat.button("Stop").click();
+  await expect(chat.button("Reasoning")).toBeVisible();
+  await expect(chat.answer).not.toContainText("Let me weigh");
+  await chat.button("Reasoning").press("Enter");
+  await expect(chat.answer).toContainText("Let me weigh");
 });
 
-test("an answer says when earlier messages were left out", async ({ chat }) => {
-  await chat.ask("unicode", "word ".repeat(500));
-  await expect(chat.answer).not.toContainText("left out");
-  await chat.ask("demo-small-context");
-  await expect(chat.answer).toContainText("Earlier messages left out: the oldest 2 did not fit");
+test("instructions are the conversation's system prompt, from before its first message", async ({
+  page,
+  chat,
+  server,
+}) => {
+  const instruct = async (text: string) => {
+    await chat.button(/^Instructions/).click();
+    await page.getByRole("dialog").getByRole("textbox").fill(text);
+    await chat.button("Save").click();
+    await expect(page.getByRole("dialog")).toBeHidden();
+  };
+  await instruct("Be brief.");
+  await chat.ask("brief");
+  expect(await server.conversations()).toMatchObject([{ system_prompt: "Be brief." }]);
+  await expect(chat.button("Instructions (set)")).toBeVisible();
+  await instruct("");
+  expect(await server.conversations()).toMatchObject([{ system_prompt: "" }]);
 });
 
-test("reasoning is folded away until it is asked for", async ({ chat }) => {
-  await chat.ask("demo-reasoning");
-  const reasoning = chat.answer.getByText("a greeting is the safest answer");
-  await expect(chat.text).toHaveText(DEMO_ANSWER);
-  await expect(reasoning).toBeHidden();
-  await chat.answer.getByText("Reasoning", { exact: true }).press("Enter");
-  await expect(reasoning).toBeVisible();
+test("the picker searches the allowed models, and each chat keeps its own", async ({ page, chat, server }) => {
+  await server.setLimits({ allowed_models: ["brief", "demo", "demo-slow", "unicode"] });
+  await server.seed("Older", [], "unicode");
+  await page.reload();
+  await chat.picker.click();
+  await expect(page.getByRole("option")).toHaveText([/^brief/, /^demoAnswers normally/, /^demo-slow/, /^unicode/]);
+  await expectAccessible(page);
+  await page.keyboard.type("demo");
+  await page.keyboard.press("ArrowDown");
+  await page.keyboard.press("Enter");
+  await expect(chat.picker).toHaveText("demo-slow");
+  await expect(chat.input).toBeFocused();
+  await chat.chats.click();
+  await expect(chat.picker).toHaveText("unicode");
+
+  await server.setLimits({ allowed_models: ["retired"] });
+  await page.goto(server.url);
+  await expect(page.getByRole("heading", { name: "No models are available" })).toBeVisible();
+  await chat.input.fill("Hello");
+  await expect(chat.button("Send")).toBeDisabled();
 });
 
-test("a cut or empty answer does not pass as whole", async ({ chat }) => {
-  await chat.ask("too-long");
-  await expect(chat.answer).toContainText("Cut short: the answer reached its length limit.");
-  await chat.ask("censored");
-  await expect(chat.answer).toContainText("Cut short by the provider’s content filter.");
-  await chat.ask("mute");
-  await expect(chat.answer).toContainText("The model finished without an answer.");
-});
-
-test("markup from a person or a model stays text", async ({ page, chat }) => {
+test("markup from a person or a model stays text, in titles and search results too", async ({ page, chat }) => {
+  const requests: string[] = [];
+  page.on("request", (request) => requests.push(request.url()));
   await chat.ask("markup", MARKUP);
+  await page.reload();
+  await chat.button("Reasoning").click();
+  await chat.search.fill("onerror");
+  await expect(chat.chats.locator("mark")).toHaveText("onerror");
   await expect(chat.questions).toHaveText(MARKUP);
-  await expect(chat.text).toHaveText(MARKUP);
-  await expect(chat.answer.locator("details p")).toHaveText(MARKUP);
-  await expect(page.getByRole("main").locator("img, script, b, a")).toHaveCount(0);
-  await expect(page).toHaveTitle("Sluice");
+  await expect(chat.text).toContainText("<script>document.title='ran'</script> <b>bold</b>");
+  await expect(page.locator("main, .conversations").locator("img, script, b, [href^=javascript]")).toHaveCount(0);
+  await expect(page).not.toHaveTitle("ran");
+  expect(requests.filter((url) => url.includes("planted"))).toEqual([]);
 });
 
-test("characters and whitespace survive arriving a byte at a time", async ({ page, chat }) => {
+test("characters survive arriving a byte at a time", async ({ page, chat }) => {
   // The network would join small writes again, so the body is split where the page receives it.
   await page.evaluate(() => {
     const realFetch = window.fetch;
@@ -113,24 +165,23 @@ test("characters and whitespace survive arriving a byte at a time", async ({ pag
     };
   });
   await chat.ask("unicode");
-  expect(await chat.text.innerText()).toBe(UNICODE);
+  expect(await chat.text.textContent()).toBe(UNICODE);
 });
 
-test("a fast answer renders at most once a frame", async ({ page, chat }) => {
-  const watch = await page.evaluateHandle(() => {
-    const counts = { frames: 0, renders: 0 };
-    const countFrame = () => {
-      counts.frames++;
-      requestAnimationFrame(countFrame);
-    };
+test("a fast answer renders at most once a frame, and touches no other message", async ({ chat }) => {
+  await chat.ask("brief");
+  await chat.send("rapid");
+  await expect(chat.text).toContainText("w1 ");
+  const counts = await chat.transcript.evaluate(async (transcript) => {
+    const answer = transcript.querySelector("[aria-busy=true]");
+    const counts = { frames: 0, renders: 0, elsewhere: 0 };
     new MutationObserver((changes) => {
-      if (!changes.some(({ target }) => target.parentElement?.closest(".answer-text"))) return;
-      if (counts.renders++ === 0) countFrame();
-    }).observe(document.body, { subtree: true, characterData: true });
+      counts.renders++;
+      counts.elsewhere += changes.filter(({ target }) => !answer?.contains(target)).length;
+    }).observe(transcript, { subtree: true, childList: true, characterData: true, attributes: true });
+    for (; counts.renders < 30; counts.frames++) await new Promise(requestAnimationFrame);
     return counts;
   });
-  await chat.ask("rapid");
-  await expect(chat.answer).toContainText("1,000 out");
-  const { frames, renders } = await watch.jsonValue();
-  expect(renders).toBeLessThanOrEqual(frames + 1);
+  expect(counts.renders).toBeLessThanOrEqual(counts.frames + 1);
+  expect(counts.elsewhere).toBe(0);
 });

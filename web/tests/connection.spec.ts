@@ -1,87 +1,199 @@
 import { expect } from "@playwright/test";
-import { COMPLETIONS, DEMO_ANSWER } from "./support/chat";
+import { HELD_WORDS } from "./support/chat";
 import { test } from "./support/fixtures";
-import { scriptedSteps, UNICODE } from "./support/scripts";
+import { scriptedSteps } from "./support/scripts";
 
-test("a server killed in mid-answer leaves the text, and Retry works once it is back", async ({ app, ownServer }) => {
-  await ownServer.start({ held: scriptedSteps.held }, { SLUICE_DEMO: "1" });
+test("a dropped connection resumes, with no word missing or doubled", async ({ relayed: { chat, relay }, server }) => {
+  await chat.send("counting");
+  await chat.expectCountingOn();
+  relay.cut();
+  await expect.poll(() => relay.lastEventIds).toHaveLength(1);
+  await chat.expectCountingOn();
+
+  relay.refusing = true;
+  relay.cut();
+  await expect(chat.notice).toHaveText("Reconnecting…");
+  await expect(chat.actions).toHaveText(["Try now"]);
+  await expect(chat.announced).toContainText("Reconnecting…");
+  expect(await chat.copy("request id")).toBe((await server.messages(chat.conversationId))[1]?.request_id);
+  relay.refusing = false;
+  await expect(chat.notice).toBeHidden();
+  await chat.expectCountingOn();
+});
+
+test("the watchdog replaces a silent connection, and leaves a live one alone", async ({
+  page,
+  relayed: { chat, relay },
+}) => {
+  await page.clock.install();
+  await page.reload();
+  await chat.send("counting");
+  for (let jumps = 0; jumps < 4; jumps++) {
+    await chat.expectCountingOn();
+    await page.clock.fastForward(8000);
+  }
+  expect(relay.lastEventIds).toEqual([]);
+
+  relay.silence();
+  await expect(async () => {
+    await page.clock.fastForward(26_000);
+    expect(relay.lastEventIds).not.toEqual([]);
+  }).toPass();
+  await chat.expectCountingOn();
+});
+
+test("a send whose response is lost is answered once", async ({ relayed: { chat, relay }, server }) => {
+  const keys: unknown[] = [];
+  chat.page.on(
+    "request",
+    (request) => request.url().endsWith("/messages") && keys.push(request.headers()["idempotency-key"]),
+  );
+  relay.loseNextStream();
+  await chat.ask("brief", "Once");
+  await expect(chat.text).toHaveText("Noted.");
+  expect(keys).toEqual([expect.any(String), keys[0]]);
+  const stored = await server.messages(chat.conversationId);
+  expect(stored.map(({ content, versions }) => [content, versions.length])).toEqual([
+    ["Once", 1],
+    ["Noted.", 1],
+  ]);
+});
+
+test("offline, a message waits or is taken back, and goes the moment the network returns", async ({ page, chat }) => {
+  await page.clock.install();
+  await page.reload();
+  await chat.choose("counting");
+  await page.context().setOffline(true);
+  await chat.submit("counting", "Later");
+  await expect(chat.notice).toHaveText("You are offline");
+  await expect(chat.actions).toHaveText(["Try now", "Don’t send"]);
+  await chat.button("Don’t send").click();
+  await expect(chat.input).toHaveValue("Later");
+  await expect(chat.questions).toHaveCount(0);
+
+  await chat.button("Send").click();
+  await expect(chat.notice).toHaveText("You are offline");
+  // With the clock stopped no backoff can end, so only the network's return can send it.
+  await page.clock.pauseAt(Date.now() + 600_000);
+  const sent = page.waitForResponse("**/messages");
+  await page.context().setOffline(false);
+  await sent;
+  await page.clock.resume();
+  await chat.expectCountingOn();
+});
+
+test("a message that a proxy turns away is kept through a reload, and then sent", async ({ page, chat, server }) => {
+  await page.route("**/messages", (route) => route.fulfill({ status: 502, body: "<h1>Bad Gateway</h1>" }));
+  await chat.submit("brief", "Persistent");
+  await expect(chat.answer).toContainText("HTTP 502");
+  await page.reload();
+  await expect(chat.questions).toHaveText(["Persistent"]);
+  await page.unrouteAll();
+  await expect(chat.text).toHaveText("Noted.");
+  expect(await server.messages(chat.conversationId)).toHaveLength(2);
+});
+
+test("a Stop that fails says so, and the answer goes on until one works", async ({ page, chat }) => {
+  await chat.send("counting");
+  await page.route("**/stop", (route) => route.abort(), { times: 1 });
+  await chat.button("Stop").click();
+  await expect(page.getByRole("alert")).toContainText("The answer could not be stopped");
+  await chat.expectCountingOn();
+  await chat.button("Stop again").click();
+  await expect(chat.answer).toContainText("Stopped.");
+  await expect(page.getByRole("alert")).toBeHidden();
+});
+
+test("a reload and a second tab pick up a running answer, and either can stop it", async ({ page, chat }) => {
+  await chat.ask("brief", "First");
+  const other = await chat.duplicate();
+  await expect(other.text).toHaveText("Noted.");
+  await chat.send("counting", "Second");
+  await expect(other.questions).toHaveText(["First", "Second"]);
+  await other.expectCountingOn();
+  await page.reload();
+  await chat.expectCountingOn();
+
+  await other.button("Stop").click();
+  await expect(chat.answer).toContainText("Stopped.");
+  await other.expectEnded();
+  expect(await chat.text.textContent()).toBe(await other.text.textContent());
+});
+
+test("switching chats in mid-answer loses nothing, and only a chat in sight holds a stream", async ({
+  page,
+  relayed: { chat, relay },
+  server,
+}) => {
+  await server.seed("Other", ["Untouched"]);
+  await chat.send("counting", "Counts");
+  const counting = chat.conversationId;
+  await chat.expectCountingOn();
+  await chat.chats.getByText("Other").click();
+  await expect(chat.questions).toHaveText(["Untouched"]);
+  await expect(chat.chats.getByRole("img", { name: "Answering" })).toBeVisible();
+  await expect.poll(() => relay.openStreams).toBe(0);
+  await expect(chat.text).toHaveText("Noted.");
+
+  await page.goBack();
+  await chat.expectCountingOn();
+  await chat.setHidden(true);
+  await expect.poll(() => relay.openStreams).toBe(0);
+  await chat.setHidden(false);
+  await chat.expectCountingOn();
+
+  await page.goForward();
+  await expect(chat.text).toHaveText("Noted.");
+  await server.asOperator(
+    "POST",
+    `/conversations/${counting}/messages/${(await server.messages(counting))[1]?.id}/stop`,
+  );
+  await expect(chat.chats.getByRole("img", { name: "New answer" })).toBeVisible();
+});
+
+test("seven idle tabs hold no stream, and Stop gets through when six do", async ({
+  relayed: { chat, relay },
+  server,
+}) => {
+  test.slow();
+  const tabs = [];
+  for (let count = 0; count < 6; count++) await server.seedRunning(`Running ${count}`);
+  for (let count = 0; count < 6; count++) tabs.push(await chat.duplicate());
+  await chat.ask("brief");
+  await expect.poll(() => relay.openStreams).toBe(0);
+
+  for (const [count, tab] of tabs.entries()) {
+    await tab.chats.getByText(`Running ${count}`).click();
+    await expect.poll(() => relay.openStreams).toBe(count + 1);
+  }
+  await tabs[0]?.button("Stop").click();
+  await expect.poll(() => server.openStreams()).toBe(5);
+});
+
+test("an answer is kept when its server is killed or restarted, and can be continued", async ({ app, ownServer }) => {
+  test.slow();
+  const { counting, held, brief } = scriptedSteps;
+  await ownServer.start({ counting, held, brief });
   await ownServer.setUp();
   await app.open(ownServer);
-  await app.send("held");
-  await expect(app.text).toHaveText("The first words,");
+  await app.send("counting");
+  await expect(app.text).toContainText("w100 "); // a crash loses only the last moment's words
 
   await ownServer.kill();
-  await expect(app.failure).toHaveText("The connection was lost");
-  await expect(app.text).toHaveText("The first words,");
-  expect(await app.copy("request id")).toMatch(/^req_/);
-  await app.picker.selectOption("demo");
-  await app.button("Retry").click();
-  await expect(app.failure).toHaveText("Cannot reach Sluice");
-  await expect(app.answer).toContainText("The first words,");
-
+  await expect(app.notice).toHaveText("Reconnecting…");
+  await expect(app.text).toContainText("w100 ");
   await ownServer.restart();
-  await app.button("Retry").click();
-  await expect(app.text).toHaveText(DEMO_ANSWER);
-  await expect(app.answer).not.toContainText("The first words,");
-});
+  await expect(app.notice).toHaveText("The answer was interrupted", { timeout: 90_000 });
+  await expect(app.actions).toHaveText(["Continue", "Regenerate"]);
+  await expect(app.text).toHaveText(/^w0 w1 w2 /);
 
-test("a stream that ends cleanly with no [DONE] is an error", async ({ page, chat }) => {
-  await page.route(COMPLETIONS, async (route) => {
-    const response = await route.fetch();
-    const body = (await response.text()).replace("data: [DONE]\n\n", "");
-    await route.fulfill({ contentType: "text/event-stream", body });
-  });
-  await chat.ask("unicode");
-  await expect(chat.failure).toHaveText("The connection was lost");
-  await expect(chat.text).toHaveText(UNICODE);
-});
-
-test("a proxy's error page is explained", async ({ page, chat }) => {
-  await page.route(COMPLETIONS, (route) => route.fulfill({ status: 502, body: "<h1>Bad Gateway</h1>" }));
-  await chat.ask("demo");
-  await expect(chat.failure).toHaveText("The request did not get through");
-  await expect(chat.answer).toContainText("HTTP 502");
-  await expect(chat.button("Retry")).toBeEnabled();
-});
-
-test("being offline is an error, for a message and for signing out", async ({ page, chat }) => {
-  await page.context().setOffline(true);
-  await chat.ask("unicode");
-  await expect(chat.failure).toHaveText("You are offline");
-  await chat.button("Sign out").click();
-  await expect(page.getByRole("banner").getByRole("alert")).toContainText("You are offline");
-  await chat.button("Stay signed in").click();
-  await expect(page.getByRole("banner").getByRole("alert")).toBeHidden();
-
-  await page.context().setOffline(false);
-  await chat.button("Retry").click();
-  await expect(chat.text).toHaveText(UNICODE);
-});
-
-test("the watchdog ends a silent connection, before the headers and after them", async ({ page, app, server }) => {
-  await page.clock.install();
-  await app.open(server);
-  await app.send("held-at-start");
-  await page.clock.fastForward(46_000);
-  await expect(app.failure).toHaveText("The connection went silent");
-
-  await app.send("held");
-  await expect(app.text).toHaveText("The first words,");
-  await page.clock.fastForward(46_000);
-  await expect(app.failure).toHaveText("The connection went silent");
-  await expect(app.text).toHaveText("The first words,");
-  await expect.poll(() => server.openStreams()).toBe(0);
-});
-
-test("the watchdog leaves a long answer alone while it keeps coming", async ({ page, app, server }) => {
-  await page.clock.install();
-  await app.open(server);
-  await app.send("endless");
-  const length = () => app.text.evaluate((text) => text.textContent.length);
-  for (let jumps = 0; jumps < 4; jumps++) {
-    const before = await length();
-    await page.clock.fastForward(15_000);
-    await expect.poll(length).toBeGreaterThan(before + 200);
-  }
-  await expect(app.answer).toHaveAttribute("aria-busy", "true");
+  await app.choose("held");
+  await app.button("Continue").click();
+  await expect(app.text).toContainText(HELD_WORDS);
+  await ownServer.shutDown();
+  await ownServer.restart();
+  await expect(app.notice).toHaveText("The answer was interrupted");
+  await app.choose("brief");
+  await app.button("Continue").click();
+  await expect(app.text).toHaveText(/^w0 w1 w2 .*The first words, ?Noted\.$/);
 });

@@ -48,7 +48,7 @@ test("the first run leads from the link to a curl line that works, and on to the
   await expectAccessible(page);
 
   await page.getByRole("link", { name: "Open the chat" }).click();
-  await expect(app.picker).toHaveValue("demo");
+  await expect(app.picker).toHaveText("demo");
   await app.ask("demo");
   await expect(app.text).toHaveText(DEMO_ANSWER);
 });

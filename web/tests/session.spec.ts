@@ -1,11 +1,13 @@
 import { expect } from "@playwright/test";
 import { expectAccessible } from "./support/axe";
-import { DEMO_ANSWER } from "./support/chat";
 import { test } from "./support/fixtures";
-import { UNICODE } from "./support/scripts";
 import { OPERATOR } from "./support/server";
 
-test("signing in takes the right password, and signing out leaves nothing behind", async ({ page, app, server }) => {
+test("signing in takes the right password, and signing out leaves nothing in any tab", async ({
+  page,
+  app,
+  server,
+}) => {
   await page.goto(server.url);
   await app.signIn("not the password");
   await expect(page.getByRole("alert")).toContainText("The email address or the password is wrong.");
@@ -14,41 +16,51 @@ test("signing in takes the right password, and signing out leaves nothing behind
 
   await app.signIn();
   await expect(app.input).toBeFocused();
-  await app.ask("unicode");
   await app.input.fill("A private draft");
-  await app.button("Sign out").click();
-  await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
-
-  await app.signIn();
-  await expect(app.input).toHaveValue("");
-  await expect(app.questions).toHaveCount(0);
+  const other = await app.duplicate();
+  await page.context().setOffline(true);
+  await app.signOut();
+  await expect(page.getByRole("alert")).toContainText("You are still signed in");
+  await page.context().setOffline(false);
+  await app.button("Retry").click();
+  for (const tab of [page, other.page]) await expect(tab.getByRole("heading", { name: "Sign in" })).toBeVisible();
+  expect(await page.evaluate(() => JSON.stringify([localStorage, sessionStorage]))).toBe("[{},{}]");
 });
 
-test("a session that ends keeps the conversation and the unsent message", async ({ page, chat }) => {
+test("a message sent after the session has ended goes once the person is back", async ({ page, chat }) => {
   await chat.ask("unicode", "First");
-  await page.context().clearCookies();
-  await chat.send("demo", "Second");
+  await chat.choose("brief");
+  await page.route(
+    "**/messages",
+    async (route) => {
+      await page.context().clearCookies();
+      await route.fulfill({ response: await route.fetch({ headers: { "X-Sluice-Web": "1", Cookie: "" } }) });
+    },
+    { times: 1 },
+  );
+  await chat.submit("brief", "Second");
   await expect(page.getByRole("heading", { name: "Your session has ended" })).toBeVisible();
 
   await chat.signIn();
   await expect(chat.questions).toHaveText(["First", "Second"]);
-  await expect(chat.transcript).toContainText(UNICODE);
-  await chat.button("Send again").click();
-  await expect(chat.text).toHaveText(DEMO_ANSWER);
+  await expect(chat.text).toHaveText("Noted.");
 });
 
-test("a session that ends while the tab is away keeps the draft and the model", async ({ page, chat }) => {
-  await chat.picker.selectOption("demo-slow");
+test("a draft outlasts an ended session, but is not there for the next person", async ({ page, chat, server }) => {
+  await chat.choose("demo-slow");
   await chat.input.fill("Half a thought");
   await page.context().clearCookies();
-  await expect(async () => {
-    await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange", { bubbles: true })));
-    await expect(page.getByRole("heading", { name: "Your session has ended" })).toBeVisible({ timeout: 1000 });
-  }).toPass();
-
+  await page.reload();
   await chat.signIn();
   await expect(chat.input).toHaveValue("Half a thought");
-  await expect(chat.picker).toHaveValue("demo-slow");
+  await expect(chat.picker).toHaveText("demo-slow");
+
+  const operators = await server.seed("Private", ["A secret"]);
+  await chat.open({ url: server.url, sessionToken: await server.addMember(`next-${Date.now()}@example.com`) });
+  await expect(chat.input).toHaveValue("");
+  expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain("thought");
+  await chat.visit(operators);
+  await expect(page.getByRole("heading", { name: "This conversation was not found" })).toBeVisible();
 });
 
 test("a page that cannot learn who is visiting offers a retry", async ({ page, app, server }) => {

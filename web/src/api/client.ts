@@ -1,10 +1,15 @@
 import createClient from "openapi-fetch";
-import { exchangeInTime, WEB_HEADER } from "./http";
+import { exchangeInTime } from "./http";
 import { connectionProblem, Problem } from "./problem";
 import type { paths } from "./schema.gen";
 
 /** The typed API. Its calls time out, and a failure is thrown as a Problem: `await dataOf(api.GET("/quota"))`. */
-export const api = createClient<paths>({ baseUrl: "/api/v1", headers: WEB_HEADER, fetch: exchangeInTime });
+export const api = createClient<paths>({
+  baseUrl: "/api/v1",
+  // The server takes the session cookie only with this header, which no other origin can add.
+  headers: { "X-Sluice-Web": "1" },
+  fetch: exchangeInTime,
+});
 
 export async function dataOf<Data>(call: Promise<{ data?: Data }>): Promise<Data> {
   try {

@@ -1,22 +1,11 @@
 import { queryOptions } from "@tanstack/react-query";
-import { call } from "./http";
-import { noticeEndedSession } from "./session";
-
-export interface Model {
-  id: string;
-  description?: string;
-}
+import { api, dataOf } from "./client";
+import type { Model } from "./schema.gen";
 
 export const modelsQuery = queryOptions({
   queryKey: ["models"],
-  async queryFn() {
-    try {
-      return (await call<{ data: Model[] }>("GET", "/models")).data;
-    } catch (error) {
-      noticeEndedSession(error);
-      throw error;
-    }
-  },
+  queryFn: async () => (await dataOf(api.GET("/models"))).data,
+  staleTime: 10_000,
 });
 
 // A provider's list also has costly models and ones that cannot chat, so its first is a poor default.

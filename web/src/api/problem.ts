@@ -3,6 +3,7 @@ interface WireError {
   message: string;
   reason: string;
   source: string;
+  code?: string;
   param?: string | null;
   retryable?: boolean;
   retry_after_ms?: number | null;
@@ -14,6 +15,7 @@ interface WireError {
 export class Problem extends Error {
   readonly reason: string;
   readonly source: string;
+  readonly code: string | undefined;
   readonly param: string | undefined;
   readonly retryable: boolean;
   /** When the wait that the server named is over, by this browser's clock. */
@@ -21,13 +23,15 @@ export class Problem extends Error {
   readonly partialOutput: boolean;
   readonly requestId: string | undefined;
 
-  constructor(error: WireError) {
+  /** `at` is when it happened, for one that was stored. */
+  constructor(error: WireError, at = Date.now()) {
     super(error.message);
     this.reason = error.reason;
     this.source = error.source;
+    this.code = error.code;
     this.param = error.param ?? undefined;
     this.retryable = error.retryable ?? false;
-    this.retryAt = error.retry_after_ms ? Date.now() + error.retry_after_ms : undefined;
+    this.retryAt = error.retry_after_ms ? at + error.retry_after_ms : undefined;
     this.partialOutput = error.partial_output ?? false;
     this.requestId = error.request_id;
   }
@@ -41,9 +45,9 @@ const connectionMessages = {
   unreadable_response: "The response was not one that Sluice sends. A proxy on the way may have replaced it.",
 };
 
-export function connectionProblem(reason: keyof typeof connectionMessages, requestId?: string): Problem {
+export function connectionProblem(reason: keyof typeof connectionMessages): Problem {
   const message = connectionMessages[reason];
-  return new Problem({ message, reason, source: "connection", retryable: true, request_id: requestId });
+  return new Problem({ message, reason, source: "connection", retryable: true });
 }
 
 /** Returns the problem in a parsed body or frame, if it holds one in the server's shape. */

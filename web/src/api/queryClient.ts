@@ -5,5 +5,5 @@ const failAtOnce = { networkMode: "always", retry: false } as const;
 
 export const queryClient = new QueryClient({
   // A mutation holds a password or a key, so it is dropped as soon as its form is gone.
-  defaultOptions: { queries: failAtOnce, mutations: { ...failAtOnce, gcTime: 0 } },
+  defaultOptions: { queries: { ...failAtOnce, refetchOnReconnect: true }, mutations: { ...failAtOnce, gcTime: 0 } },
 });

@@ -1,4 +1,5 @@
 import { queryOptions } from "@tanstack/react-query";
+import { clearPersonalStorage } from "../ui/personalStorage";
 import { api, dataOf } from "./client";
 import { Problem } from "./problem";
 import { queryClient } from "./queryClient";
@@ -35,8 +36,8 @@ async function startOverAfter(call: Promise<unknown>): Promise<void> {
   location.replace("/");
 }
 
-export const signOut = () => startOverAfter(api.DELETE("/session"));
-export const signOutEverywhere = () => startOverAfter(api.DELETE("/account/sessions"));
+export const signOut = () => startOverAfter(api.DELETE("/session").then(clearPersonalStorage));
+export const signOutEverywhere = () => startOverAfter(api.DELETE("/account/sessions").then(clearPersonalStorage));
 export const acceptInvitation = (body: Acceptance) => startOverAfter(api.POST("/invitation/accept", { body }));
 export const resetPassword = (body: PasswordReset) => startOverAfter(api.POST("/password-reset/complete", { body }));
 

@@ -1,36 +1,60 @@
-import type { UseQueryResult } from "@tanstack/react-query";
-import type { Model } from "../api/models";
+import { useQuery } from "@tanstack/react-query";
+import { modelsQuery } from "../api/models";
 import { ProblemNotice } from "../problems/ProblemNotice";
 import { RetryButton } from "../problems/RetryButton";
+import { Icon, type IconName } from "../ui/Icon";
+import { useChat } from "./context";
+import { restFocus } from "./layout";
 
-/** Fills the page until there is a conversation, and says so if there is no model to have one with. */
-export function Welcome({ models }: { models: UseQueryResult<Model[]> }) {
-  if (!models.data) {
-    return (
-      <div className="welcome column">
-        {models.error ? (
-          <ProblemNotice error={models.error}>
-            <RetryButton error={models.error} onRetry={models.refetch} />
-          </ProblemNotice>
-        ) : (
-          <p className="loading">Looking up the models…</p>
-        )}
-      </div>
-    );
-  }
-  if (models.data.length === 0) {
-    return (
-      <div className="welcome column">
-        <h2>No models are available</h2>
-        <p>An operator can add a provider to this server, or allow your tenant one of its models.</p>
-      </div>
-    );
-  }
-  const hasDemos = models.data.some(({ id }) => id.startsWith("demo-"));
+/** Fills the page until there is a message, and says so if there is no model to send one to. */
+export function Welcome() {
+  const models = useQuery(modelsQuery);
   return (
     <div className="welcome column">
-      <h2>What would you like to ask?</h2>
-      {hasDemos && <p>The demo models are simulated. Pick one from the list above to see how each failure ends.</p>}
+      {models.error && !models.data ? (
+        <ProblemNotice error={models.error}>
+          <RetryButton error={models.error} onRetry={models.refetch} />
+        </ProblemNotice>
+      ) : models.data?.length === 0 ? (
+        <>
+          <h2>No models are available</h2>
+          <p className="hint">An operator can add a provider to this server, or allow your tenant one of its models.</p>
+        </>
+      ) : (
+        <h2>What would you like to ask?</h2>
+      )}
+    </div>
+  );
+}
+
+const demos: { model: string; icon: IconName; label: string }[] = [
+  { model: "demo-markdown", icon: "edit", label: "Code and maths" },
+  { model: "demo-retry", icon: "waiting", label: "A busy provider" },
+  { model: "demo-fallback", icon: "fallback", label: "A model that is down" },
+  { model: "demo-cut", icon: "trimmed", label: "An answer cut off" },
+];
+
+/** Shows a newcomer what the simulated models do. */
+export function Demos() {
+  const { thread, models } = useChat();
+  const offered = demos.filter(({ model }) => models.some(({ id }) => id === model));
+
+  function run(model: string, label: string) {
+    if (!thread.draft.get().text.trim()) thread.draft.patch({ text: `Show me ${label.toLowerCase()}.` });
+    thread.draft.patch({ model });
+    thread.sendDraft(model);
+    restFocus();
+  }
+
+  return (
+    <div className="demos column">
+      {offered.length > 0 && <p className="hint">Try one of the simulated models:</p>}
+      {offered.map(({ model, icon, label }) => (
+        <button key={model} type="button" className="button small" onClick={() => run(model, label)}>
+          <Icon name={icon} />
+          {label}
+        </button>
+      ))}
     </div>
   );
 }

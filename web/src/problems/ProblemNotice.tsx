@@ -1,25 +1,30 @@
-import "./problem.css";
 import type { ReactNode } from "react";
 import { asProblem } from "../api/problem";
-import { Copyable } from "../ui/Copyable";
-import { Icon } from "../ui/Icon";
 import { headingOf } from "./headings";
+import { Notice } from "./Notice";
+
+interface ProblemNoticeProps {
+  error: unknown;
+  /** What it was that failed, where the place of the notice does not say. */
+  heading?: string;
+  onDismiss?(): void;
+  children?: ReactNode;
+}
 
 /** Says what failed. Its children are what the person can do about it. */
-export function ProblemNotice({ error, children }: { error: unknown; children?: ReactNode }) {
+export function ProblemNotice({ error, heading, onDismiss, children }: ProblemNoticeProps) {
   const problem = asProblem(error);
   return (
-    <div className="problem">
-      <Icon name="alert" />
-      {/* The actions stay outside the alert, or each tick of a countdown would be read aloud. */}
-      <div role="alert">
-        <h2>{headingOf(problem)}</h2>
-        <p>{problem.message}</p>
-      </div>
-      <div className="problem-footer">
-        {children}
-        {problem.requestId && <Copyable label="request id" text={problem.requestId} look="inline" />}
-      </div>
-    </div>
+    <Notice
+      icon="alert"
+      tone="failure"
+      alert
+      heading={heading ?? headingOf(problem)}
+      detail={problem.message}
+      requestId={problem.requestId}
+      onDismiss={onDismiss}
+    >
+      {children}
+    </Notice>
   );
 }

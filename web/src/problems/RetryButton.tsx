@@ -1,4 +1,5 @@
 import { asProblem } from "../api/problem";
+import { formatWait } from "../ui/format";
 import { useSecondsUntil } from "./useSecondsUntil";
 
 /** Offers a retry only where one can work, and only once the wait that the server named is over. */
@@ -11,10 +12,4 @@ export function RetryButton({ error, onRetry }: { error: unknown; onRetry(): voi
       {seconds > 0 ? `Retry in ${formatWait(seconds)}` : "Retry"}
     </button>
   );
-}
-
-function formatWait(seconds: number): string {
-  if (seconds < 120) return `${seconds} s`;
-  if (seconds < 7200) return `${Math.ceil(seconds / 60)} min`;
-  return `${Math.ceil(seconds / 3600)} h`;
 }

@@ -24,9 +24,14 @@ const byReason: Record<string, string> = {
   unpriced_model: "This model has no price",
 
   context_tokens: "This message is too long for the model",
-  request_too_large: "This conversation is too large to send",
   route_drained: "This model is out of service for now",
+  request_too_large: "This message is too large to send",
   unknown_model: "This model is not available",
+  model_lacks_vision: "This model does not take images",
+  answer_running: "An answer is still being written",
+  image_storage_full: "Your image storage is full",
+  not_found: "That is no longer there",
+  cancelled_by_admin: "An administrator stopped this answer",
   signed_out: "Your session ended",
   wrong_password: "Could not sign in",
   sign_in_throttled: "Too many attempts",
@@ -40,6 +45,7 @@ const byReason: Record<string, string> = {
   bad_reset_link: "This link no longer works",
 
   draining: "Sluice is shutting down",
+  node_lost: "The answer was interrupted",
   database_unavailable: "Sluice’s database is unavailable",
 
   offline: "You are offline",
@@ -51,6 +57,7 @@ const byReason: Record<string, string> = {
 };
 
 const midAnswer: Record<string, string> = {
+  draining: "The answer was interrupted",
   provider_network_error: "The answer was cut off",
   provider_silent: "The answer stalled",
 };

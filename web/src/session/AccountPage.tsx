@@ -1,25 +1,24 @@
 import "./session.css";
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useRef } from "react";
 import { Link } from "wouter";
-import { changePassword, type Session, sessionQuery, signOutEverywhere, updateAccount } from "../api/session";
+import { changePassword, type Session, signOutEverywhere, updateAccount } from "../api/session";
 import { ProblemNotice } from "../problems/ProblemNotice";
+import { SignedIn } from "../SignedIn";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { Panel } from "../ui/Panel";
 import { blame } from "./blame";
 import { NewPasswordField } from "./NewPasswordField";
 import { roleInWords } from "./roles";
-import { SessionPending } from "./SessionPending";
-import { SignIn } from "./SignIn";
 
 export function AccountPage() {
-  const visitor = useQuery(sessionQuery);
-  if (!visitor.data) return <SessionPending query={visitor} />;
-  const { session } = visitor.data;
-  if (!session) return <SignIn />;
+  return <SignedIn>{(session) => <Account session={session} />}</SignedIn>;
+}
+
+function Account({ session }: { session: Session }) {
   return (
-    <Panel key={session.id} title="Your account">
+    <Panel title="Your account">
       <p>
         {session.email} is {roleInWords[session.role]} in {session.tenant.name}.
       </p>

@@ -29,7 +29,7 @@ export function SignIn({ returningEmail, failure, returnTo }: SignInProps) {
           <a
             className="button"
             href={`${singleSignOn.url}?${new URLSearchParams({ return_to: returnTo ?? location.pathname + location.search })}`}
-            // Leaving this tab would lose the draft. It finds the new session when it is looked at again.
+            // This tab keeps its place in the chat, and finds the new session when it is looked at again.
             target={returningEmail && "_blank"}
           >
             {singleSignOn.label}

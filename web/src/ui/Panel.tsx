@@ -1,17 +1,16 @@
 import "./panel.css";
 import { type ReactNode, useEffect, useRef } from "react";
 import { Brand } from "./Brand";
+import { usePageTitle } from "./usePageTitle";
 
 /** A page with one thing to do. */
 export function Panel({ title, wide, children }: { title: string; wide?: boolean; children: ReactNode }) {
   const heading = useRef<HTMLHeadingElement>(null);
+  usePageTitle(title);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a new title is a new screen
   useEffect(() => {
-    document.title = `${title} · Sluice`;
     // No page load marks the change of screen, so the focus has to.
     if (document.activeElement === document.body) heading.current?.focus();
-    return () => {
-      document.title = "Sluice";
-    };
   }, [title]);
 
   return (

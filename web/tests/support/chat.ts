@@ -1,62 +1,131 @@
 import { expect, type Locator, type Page } from "@playwright/test";
-import { OPERATOR, type Server } from "./server";
+import { OPERATOR } from "./server";
 
-export const COMPLETIONS = "**/api/v1/chat/completions";
 export const DEMO_ANSWER = /^Hello! This answer.*OPENAI_API_KEY set\.$/s;
+export const HELD_WORDS = "The first words,";
 
 /** The chat page, as a person uses it. */
 export class Chat {
   readonly page: Page;
   readonly input: Locator;
   readonly picker: Locator;
+  readonly sidebar: Locator;
+  /** The links to conversations. */
+  readonly chats: Locator;
+  readonly search: Locator;
   readonly transcript: Locator;
   readonly questions: Locator;
+  readonly answers: Locator;
   /** The latest answer, and its parts. */
   readonly answer: Locator;
   readonly text: Locator;
-  readonly failure: Locator;
+  readonly notice: Locator;
+  readonly actions: Locator;
+  /** What a screen reader was last told. */
+  readonly announced: Locator;
 
   constructor(page: Page) {
     this.page = page;
-    this.input = page.getByRole("textbox", { name: "Message" });
-    this.picker = page.getByRole("combobox", { name: "Model" });
-    this.transcript = page.getByRole("region", { name: "Conversation" });
-    this.questions = page.getByRole("article", { name: "You" });
-    this.answer = page.getByRole("article", { name: "Answer" }).last();
+    this.input = page.getByRole("textbox", { name: "Message", exact: true });
+    this.picker = page.getByRole("button", { name: /^Model:/ });
+    this.sidebar = page.getByRole("navigation", { name: "Chats" });
+    this.chats = this.sidebar.getByRole("listitem").getByRole("link");
+    this.search = page.getByRole("searchbox", { name: "Search chats" });
+    // Finding by role is slow among many elements, and these are asked for while answers stream.
+    this.transcript = page.locator("section[aria-label=Conversation]");
+    this.questions = page.locator("article[aria-label=You] .question-text");
+    this.answers = page.locator("article[aria-label=Answer]");
+    this.answer = this.answers.last();
     this.text = this.answer.locator(".answer-text");
-    this.failure = this.answer.getByRole("alert").getByRole("heading");
+    this.notice = this.answer.locator(".problem h2");
+    this.actions = this.answer.locator(".problem .button");
+    this.announced = page.locator("[role=status][aria-label=Announcements]");
   }
 
-  async open(server: Server): Promise<void> {
-    await this.page.context().addCookies([{ name: "sluice_session", value: server.sessionToken, url: server.url }]);
-    await this.page.goto(server.url);
-    await expect(this.picker).toBeAttached();
+  async open({ url, sessionToken }: { url: string; sessionToken: string }, path = "/"): Promise<void> {
+    await this.page.context().addCookies([{ name: "sluice_session", value: sessionToken, url }]);
+    await this.page.goto(url + path);
+    await expect(this.picker).toBeVisible();
+  }
+
+  async visit(conversationId: string): Promise<void> {
+    await this.page.goto(new URL(`/c/${conversationId}`, this.page.url()).href);
+  }
+
+  /** Opens the same address in another tab. */
+  async duplicate(url = this.page.url()): Promise<Chat> {
+    const other = new Chat(await this.page.context().newPage());
+    await other.page.goto(url);
+    await expect(other.picker).toBeVisible();
+    return other;
+  }
+
+  get conversationId(): string {
+    return new URL(this.page.url()).pathname.replace("/c/", "");
   }
 
   button(name: string | RegExp): Locator {
     return this.page.getByRole("button", { name, exact: true });
   }
 
-  /** Sends a message, and returns the messages that went to the server with it. */
-  async send(model: string, message = "Hello"): Promise<unknown> {
-    await this.picker.selectOption(model);
+  async choose(model: string): Promise<void> {
+    if ((await this.picker.textContent()) === model) return;
+    await this.picker.click();
+    await this.page.getByRole("listbox").getByText(model, { exact: true }).click();
+    await expect(this.page.getByRole("listbox")).toBeHidden();
+  }
+
+  /** Opens a menu, and chooses from it. */
+  async pick(menu: string | RegExp, item: string): Promise<void> {
+    await this.button(menu).click();
+    await this.page.getByRole("menu").getByText(item, { exact: true }).click();
+  }
+
+  async newChat(): Promise<void> {
+    await this.sidebar.getByRole("link", { name: "New chat", exact: true }).first().click();
+    await expect(this.answers).toHaveCount(0);
+  }
+
+  /** Types a message and presses Send, whatever comes of it. */
+  async submit(model: string, message = "Hello"): Promise<void> {
+    await this.choose(model);
     await this.input.fill(message);
-    const request = this.page.waitForRequest(COMPLETIONS);
-    await this.input.press("Enter");
-    return (await request).postDataJSON().messages;
+    await this.button("Send").click();
+  }
+
+  /** Sends a message, and waits for the server to have it. */
+  async send(model: string, message = "Hello"): Promise<void> {
+    await this.submit(model, message);
+    await expect(this.page.locator("article[id$='.question']")).toHaveCount(0);
   }
 
   /** Sends a message, and waits for its answer to end in any way. */
-  async ask(model: string, message = "Hello"): Promise<unknown> {
-    const sent = await this.send(model, message);
-    await expect(this.answer).toHaveAttribute("aria-busy", "false");
-    return sent;
+  async ask(model: string, message = "Hello"): Promise<void> {
+    await this.send(model, message);
+    await this.expectEnded();
   }
 
-  async signIn(password = OPERATOR.password): Promise<void> {
-    await this.page.getByLabel("Email").fill(OPERATOR.email);
-    await this.page.getByLabel("Password").fill(password);
+  async expectEnded(): Promise<void> {
+    await expect(this.answer).toHaveAttribute("aria-busy", "false");
+  }
+
+  /** Waits for more of the "counting" model's answer, and checks that no word of it is missing or doubled. */
+  async expectCountingOn(): Promise<void> {
+    const words = async () => (await this.text.textContent())?.trim().split(" ") ?? [];
+    const before = (await words()).length;
+    await expect.poll(async () => (await words()).length).toBeGreaterThan(before + 5);
+    const shown = await words();
+    expect(shown).toEqual(shown.map((_, index) => `w${index}`));
+  }
+
+  async signIn(password = OPERATOR.password, email = OPERATOR.email): Promise<void> {
+    await this.page.getByLabel("Email").fill(email);
+    await this.page.getByLabel("Password", { exact: true }).fill(password);
     await this.button("Sign in").click();
+  }
+
+  signOut(): Promise<void> {
+    return this.pick(/^Account menu/, "Sign out");
   }
 
   /** Presses a Copy button, and returns what is then on the clipboard. */
@@ -66,5 +135,14 @@ export class Chat {
     await this.button(`Copy ${label}`).last().click();
     await expect.poll(clipboard).not.toBe("-");
     return clipboard();
+  }
+
+  /** A headless tab is always visible, so this says otherwise in the browser's place. */
+  async setHidden(hidden: boolean): Promise<void> {
+    await this.page.evaluate((value) => {
+      Object.defineProperty(document, "hidden", { value, configurable: true });
+      Object.defineProperty(document, "visibilityState", { value: value ? "hidden" : "visible", configurable: true });
+      document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+    }, hidden);
   }
 }

@@ -1,5 +1,6 @@
 import { test as base, expect } from "@playwright/test";
 import { Chat } from "./chat";
+import { Relay } from "./relay";
 import { scriptedSteps } from "./scripts";
 import { Server } from "./server";
 
@@ -8,6 +9,8 @@ interface TestFixtures {
   app: Chat;
   /** The chat, signed in to the worker's server. */
   chat: Chat;
+  /** The same, through a relay that the test can break. */
+  relayed: { chat: Chat; relay: Relay };
   /** A server for this test alone, which the test starts. */
   ownServer: Server;
 }
@@ -20,6 +23,7 @@ export const test = base.extend<TestFixtures, { server: Server }>({
       try {
         await server.start(scriptedSteps, { SLUICE_DEMO: "1" });
         await server.setUp();
+        await server.reset();
         await use(server);
       } finally {
         await server.stop();
@@ -36,18 +40,18 @@ export const test = base.extend<TestFixtures, { server: Server }>({
   },
 
   // Every test also fails on an exception, a console error or a breach of the Content-Security-Policy.
-  async page({ page }, use) {
+  async context({ context }, use) {
     const faults: string[] = [];
-    page.on("pageerror", (error) => faults.push(String(error)));
-    page.on("console", (message) => {
+    context.on("weberror", (error) => faults.push(String(error.error())));
+    context.on("console", (message) => {
       // Chromium itself logs each API call that fails, and many do on purpose.
       const failedCall = message.text().startsWith("Failed to load") && message.location().url.includes("/api/v1/");
       if (message.type() === "error" && !failedCall) faults.push(message.text());
     });
-    await page.addInitScript(() => {
+    await context.addInitScript(() => {
       addEventListener("securitypolicyviolation", (event) => console.error(`CSP: ${event.violatedDirective}`));
     });
-    await use(page);
+    await use(context);
     expect(faults).toEqual([]);
   },
 
@@ -58,5 +62,14 @@ export const test = base.extend<TestFixtures, { server: Server }>({
   async chat({ app, server }, use) {
     await app.open(server);
     await use(app);
+    await server.reset();
+  },
+
+  async relayed({ app, server }, use) {
+    const relay = new Relay(server.url);
+    await app.open({ url: await relay.start(), sessionToken: server.sessionToken });
+    await use({ chat: app, relay });
+    relay.stop();
+    await server.reset();
   },
 });

@@ -14,10 +14,14 @@ export const UNICODE = "日本語の答え 🌊 naïve 👩‍👩‍👧\nspace
 
 /** The simulator's answers, by model. A pause of an hour lasts until the test ends it, however slow the machine. */
 export const scriptedSteps = {
+  brief: { text: "Noted." },
+  counting: { tokens: 20_000, interval: "20ms" },
+  busy: { fault: "rate_limit", retry_after: "50s" },
   held: { text: "The first words, and never the rest.", after: 3, pause: "1h" },
   "held-at-start": { latency: "1h" },
   endless: { text: "Another line. \n".repeat(20_000), interval: "10ms" },
-  rapid: { tokens: 1000, interval: "1ms" },
+  rapid: { tokens: 200_000, interval: "1ms" },
+  thinking: { reasoning: "Let me weigh this up.", text: "Never said.", after: 3, pause: "1h" },
   markup: { text: MARKUP, reasoning: MARKUP },
   unicode: { text: UNICODE },
   "too-long": rawAnswer("As far as it goes", "length"),

@@ -2,9 +2,24 @@ import { randomUUID } from "node:crypto";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { expect } from "@playwright/test";
+import type { Conversation, Message } from "../../src/api/schema.gen";
 import { SluiceProcess } from "./process";
 
 export const OPERATOR = { email: "ada@example.com", password: "correct horse battery", tenant_name: "Acme" };
+
+const ROOMY_LIMITS = {
+  concurrent_streams: 20,
+  requests_per_minute: null,
+  tokens_per_minute: null,
+  max_queue_wait_ms: 0,
+  max_prompt_tokens: null,
+  daily_tokens: null,
+  monthly_usd: null,
+  allowed_models: null,
+};
+
+const sessionIn = ({ headers }: Response) => /sluice_session=([^;]+)/.exec(headers.getSetCookie().join(";"))?.[1] ?? "";
 
 /** A real Sluice with its own Postgres, on a free loopback port. */
 export class Server {
@@ -28,8 +43,8 @@ export class Server {
 
   /** Uses the first-run link, and so creates the operator. */
   async setUp(): Promise<void> {
-    const { headers } = await this.#call("POST", "/setup", { ...OPERATOR, token: this.setupLink.split("#token=")[1] });
-    this.sessionToken = /sluice_session=([^;]+)/.exec(headers.getSetCookie().join(";"))?.[1] ?? "";
+    const setup = { ...OPERATOR, token: this.setupLink.split("#token=")[1] };
+    this.sessionToken = sessionIn(await this.#call("POST", "/setup", setup));
   }
 
   /** Calls the admin API. */
@@ -39,6 +54,49 @@ export class Server {
 
   async setLimits(limits: Record<string, unknown>): Promise<void> {
     await this.#call("PATCH", "/admin/tenants/acme", { limits });
+  }
+
+  /** Deletes the operator's conversations, which stops their answers, and lifts all limits that tests set. */
+  async reset(): Promise<void> {
+    for (const { id } of await this.conversations()) await this.asOperator("DELETE", `/conversations/${id}`);
+    await this.setLimits(ROOMY_LIMITS);
+    await expect.poll(() => this.openStreams()).toBe(0);
+  }
+
+  async conversations(): Promise<Conversation[]> {
+    return (await (await this.asOperator("GET", "/conversations?limit=200")).json()).data;
+  }
+
+  /** The last page of the viewed branch. */
+  async messages(conversationId: string): Promise<Message[]> {
+    return (await (await this.asOperator("GET", `/conversations/${conversationId}/messages`)).json()).data;
+  }
+
+  /** Stores a conversation with an answer to each question, and returns its id. */
+  async seed(title: string, questions: string[] = [], model = "brief"): Promise<string> {
+    const { id } = await (await this.asOperator("POST", "/conversations", { title, model })).json();
+    for (const content of questions) {
+      await (await this.asOperator("POST", `/conversations/${id}/messages`, { content })).text();
+    }
+    return id;
+  }
+
+  /** Stores a conversation whose answer is still running, and returns its id. */
+  async seedRunning(title: string, model = "held"): Promise<string> {
+    const id = await this.seed(title, [], model);
+    await (await this.asOperator("POST", `/conversations/${id}/messages`, { content: title })).body?.cancel();
+    return id;
+  }
+
+  /** Creates a member of the operator's tenant, and returns the token of their session. */
+  async addMember(email: string): Promise<string> {
+    const { link } = await (await this.#call("POST", "/admin/tenants/acme/invitations", { email })).json();
+    const acceptance = { token: link.split("#token=")[1], password: OPERATOR.password };
+    return sessionIn(await this.#call("POST", "/invitation/accept", acceptance));
+  }
+
+  asOperator(method: string, path: string, body?: object): Promise<Response> {
+    return this.#call(method, path, body, { Cookie: `sluice_session=${this.sessionToken}` });
   }
 
   async outcomeOf(requestId: string): Promise<unknown> {
@@ -54,6 +112,10 @@ export class Server {
   async kill(): Promise<void> {
     this.#killed = true;
     await this.#process?.end("SIGKILL");
+  }
+
+  shutDown(): Promise<void> | undefined {
+    return this.#process?.end("SIGTERM");
   }
 
   async restart(address = new URL(this.url).host): Promise<void> {
@@ -100,10 +162,15 @@ export class Server {
     return "policy.json";
   }
 
-  async #call(method: string, path: string, body?: object): Promise<Response> {
+  async #call(
+    method: string,
+    path: string,
+    body?: object,
+    credential: object = { Authorization: `Bearer ${this.#adminToken}` },
+  ): Promise<Response> {
     const response = await fetch(`${this.url}/api/v1${path}`, {
       method,
-      headers: { Authorization: `Bearer ${this.#adminToken}`, "Content-Type": "application/json", "X-Sluice-Web": "1" },
+      headers: { ...credential, "Content-Type": "application/json", "X-Sluice-Web": "1" },
       body: JSON.stringify(body),
     });
     if (!response.ok) throw new Error(`${method} ${path} gave ${response.status}: ${await response.text()}`);

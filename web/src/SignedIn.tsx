@@ -1,0 +1,19 @@
+import { useQuery } from "@tanstack/react-query";
+import { Fragment, type ReactNode, useState } from "react";
+import { type Session, sessionQuery } from "./api/session";
+import { SessionPending } from "./session/SessionPending";
+import { SetupNeeded } from "./session/SetupNeeded";
+import { SignIn } from "./session/SignIn";
+
+/** Shows its page to someone who is signed in, and the way in to anyone else. The address stays as it is. */
+export function SignedIn({ children }: { children(session: Session): ReactNode }) {
+  const visitor = useQuery(sessionQuery);
+  const [lastEmail, setLastEmail] = useState<string>();
+
+  if (!visitor.data) return <SessionPending query={visitor} />;
+  const { session, needs_setup } = visitor.data;
+  if (needs_setup) return <SetupNeeded />;
+  if (!session) return <SignIn returningEmail={lastEmail} />;
+  if (session.email !== lastEmail) setLastEmail(session.email);
+  return <Fragment key={session.id}>{children(session)}</Fragment>;
+}

@@ -1,0 +1,73 @@
+import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { api, dataOf } from "./client";
+import { exchange } from "./http";
+import { connectionProblem } from "./problem";
+import type { AnswerEvent, Attachment, Message } from "./schema.gen";
+
+/** A request for an answer. It is safe to repeat, because the server answers each key once. */
+export type Turn = { key: string; conversationId: string; model: string } & (
+  | { kind: "send"; content: string; attachments: Attachment[]; parentId?: string }
+  | { kind: "edit"; content: string; attachments: Attachment[]; messageId: string }
+  | { kind: "regenerate" | "continue"; messageId: string }
+);
+
+/** A stream has no time limit: its reader watches for silence. */
+const streamed = (signal: AbortSignal) => ({ signal, fetch: exchange, parseAs: "stream" }) as const;
+
+export async function beginAnswer(turn: Turn, signal: AbortSignal): Promise<Response> {
+  const { conversationId: id, model } = turn;
+  const header = { "Idempotency-Key": turn.key };
+  if (turn.kind === "send" || turn.kind === "edit") {
+    const place = turn.kind === "send" ? { parent_id: turn.parentId } : { edit_of: turn.messageId };
+    const body = { model, content: turn.content, attachment_ids: turn.attachments.map(({ id }) => id), ...place };
+    const params = { path: { id }, header };
+    return (await api.POST("/conversations/{id}/messages", { params, body, ...streamed(signal) })).response;
+  }
+  const params = { path: { id, message_id: turn.messageId }, header };
+  const path = `/conversations/{id}/messages/{message_id}/${turn.kind}` as const;
+  return (await api.POST(path, { params, body: { model }, ...streamed(signal) })).response;
+}
+
+export async function followAnswer(id: string, answerId: string, after: number | undefined, signal: AbortSignal) {
+  const params = { path: { id, message_id: answerId }, header: { "Last-Event-ID": after } };
+  return (await api.GET("/conversations/{id}/messages/{message_id}/events", { params, ...streamed(signal) })).response;
+}
+
+export function stopAnswer(id: string, answerId: string): Promise<Message> {
+  const params = { path: { id, message_id: answerId } };
+  return dataOf(api.POST("/conversations/{id}/messages/{message_id}/stop", { params }));
+}
+
+/** Hands over each event. It resolves after the last one, and throws a Problem if the stream ends before that. */
+export async function readAnswer(
+  response: Response,
+  signal: AbortSignal,
+  onEvent: (event: AnswerEvent, id: number | undefined) => void,
+): Promise<void> {
+  if (!response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) {
+    throw connectionProblem("unreadable_response");
+  }
+  const reader = response.body.getReader();
+  const decoder = new TextDecoder();
+  const frames: EventSourceMessage[] = [];
+  const parser = createParser({ onEvent: (frame) => frames.push(frame) });
+  for (;;) {
+    const read = await reader.read().catch(() => undefined);
+    if (!read || read.done) throw connectionProblem("connection_lost");
+    parser.feed(decoder.decode(read.value, { stream: true }));
+    for (const { id, data } of frames.splice(0)) {
+      if (signal.aborted) throw connectionProblem("connection_lost");
+      const event = parseEvent(data);
+      onEvent(event, id ? Number(id) : undefined);
+      if (event.type === "done" || event.type === "error") return;
+    }
+  }
+}
+
+function parseEvent(data: string): AnswerEvent {
+  try {
+    return JSON.parse(data);
+  } catch {
+    throw connectionProblem("unreadable_response");
+  }
+}

@@ -1,0 +1,80 @@
+import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/react-query";
+import { api, dataOf } from "./client";
+import { queryClient } from "./queryClient";
+import type { Conversation, ConversationChanges, NewConversation } from "./schema.gen";
+
+/** Answers and titles are written on the server. A tab that is not following one asks this often until it is done. */
+const POLL_MS = 2000;
+
+const at = (id: string) => ({ params: { path: { id } } });
+
+export function conversationsQuery(search: string) {
+  return infiniteQueryOptions({
+    queryKey: ["conversations", "list", search],
+    queryFn: ({ pageParam: cursor, signal }) =>
+      dataOf(api.GET("/conversations", { params: { query: { q: search || undefined, cursor } }, signal })),
+    initialPageParam: undefined as string | undefined,
+    getNextPageParam: (page) => page.next_cursor,
+    placeholderData: keepPreviousData,
+    refetchInterval: ({ state }) =>
+      !search && state.data?.pages.some(({ data }) => data.some(isUnsettled)) ? POLL_MS : false,
+  });
+}
+
+function isUnsettled({ running_answer_id, title_pending }: Conversation): boolean {
+  return running_answer_id !== null || title_pending;
+}
+
+export function conversationQuery(id: string) {
+  return queryOptions({
+    queryKey: ["conversations", "one", id],
+    queryFn: ({ signal }) => dataOf(api.GET("/conversations/{id}", { ...at(id), signal })),
+    refetchInterval: ({ state }) => (state.data?.title_pending && !state.error ? POLL_MS : false),
+  });
+}
+
+export function remember(conversation: Conversation): void {
+  queryClient.setQueryData(conversationQuery(conversation.id).queryKey, conversation);
+}
+
+const otherTabs = new BroadcastChannel("sluice.conversations");
+
+const readAgain = () => queryClient.invalidateQueries({ queryKey: ["conversations"] });
+
+/** Has this tab and the others read conversations again. */
+export function noteChange(id: string): Promise<void> {
+  otherTabs.postMessage(id);
+  return readAgain();
+}
+
+/** A hidden tab hears nothing, since it reads everything again when it is shown. */
+export function onChangeInOtherTab(listener: (id: string) => void): void {
+  otherTabs.addEventListener("message", ({ data }) => {
+    if (document.hidden) return;
+    void readAgain();
+    listener(data);
+  });
+}
+
+export async function createConversation(body: NewConversation, signal: AbortSignal): Promise<void> {
+  remember(await dataOf(api.POST("/conversations", { body, signal })));
+}
+
+export async function updateConversation(id: string, body: ConversationChanges): Promise<void> {
+  remember(await dataOf(api.PATCH("/conversations/{id}", { ...at(id), body })));
+  void noteChange(id);
+}
+
+export async function deleteConversation(id: string): Promise<void> {
+  await dataOf(api.DELETE("/conversations/{id}", at(id)));
+}
+
+export function exportConversation(id: string, format: "markdown" | "json"): Promise<Blob> {
+  return dataOf(
+    api.GET("/conversations/{id}/export", { params: { path: { id }, query: { format } }, parseAs: "blob" }),
+  );
+}
+
+export function listMessages(id: string, limit: number, cursor?: string) {
+  return dataOf(api.GET("/conversations/{id}/messages", { params: { path: { id }, query: { limit, cursor } } }));
+}

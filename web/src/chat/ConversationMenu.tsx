@@ -1,0 +1,99 @@
+import { useMutation } from "@tanstack/react-query";
+import { type ReactElement, type ReactNode, useState } from "react";
+import { exportConversation, updateConversation } from "../api/conversations";
+import type { Conversation } from "../api/schema.gen";
+import { ProblemNotice } from "../problems/ProblemNotice";
+import { orToast } from "../problems/Toast";
+import { announce } from "../ui/Announcer";
+import { Confirm } from "../ui/Confirm";
+import { Dialog } from "../ui/Dialog";
+import { download } from "../ui/download";
+import { Field } from "../ui/Field";
+import { Form } from "../ui/Form";
+import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
+import { restFocus } from "./layout";
+import type { Workspace } from "./state/workspace";
+
+export const titleOf = (conversation: Conversation | undefined) => conversation?.title || "New chat";
+
+interface ConversationMenuProps {
+  workspace: Workspace;
+  conversation: Conversation;
+  trigger: ReactElement;
+  align?: "start" | "end";
+  /** More items, to come first. */
+  children?: ReactNode;
+}
+
+export function ConversationMenu({ workspace, conversation, trigger, align, children }: ConversationMenuProps) {
+  const [dialog, setDialog] = useState<"rename" | "delete">();
+  const { id, pinned } = conversation;
+  const title = titleOf(conversation);
+  const close = () => setDialog(undefined);
+
+  const pin = () => orToast("Could not change the pin", () => updateConversation(id, { pinned: !pinned }));
+  const save = (format: "markdown" | "json", extension: string) =>
+    orToast("Could not export the chat", async () =>
+      download(await exportConversation(id, format), `${title}.${extension}`),
+    );
+
+  async function remove() {
+    await workspace.delete(id);
+    announce(`Deleted ${title}.`);
+    // The dialog would give the focus back to a row that is about to go.
+    setTimeout(() => requestAnimationFrame(restFocus));
+  }
+
+  return (
+    <>
+      <Menu trigger={trigger} align={align}>
+        {children}
+        <MenuItem icon="edit" onSelect={() => setDialog("rename")}>
+          Rename
+        </MenuItem>
+        <MenuItem icon={pinned ? "unpin" : "pin"} onSelect={pin}>
+          {pinned ? "Unpin" : "Pin"}
+        </MenuItem>
+        <MenuItem icon="download" onSelect={() => save("markdown", "md")}>
+          Export as Markdown
+        </MenuItem>
+        <MenuItem icon="download" onSelect={() => save("json", "json")}>
+          Export as JSON
+        </MenuItem>
+        <MenuSeparator />
+        <MenuItem icon="delete" danger onSelect={() => setDialog("delete")}>
+          Delete
+        </MenuItem>
+      </Menu>
+      {dialog === "rename" && <RenameDialog conversation={conversation} onClose={close} />}
+      {dialog === "delete" && (
+        <Confirm title="Delete this chat?" action="Delete" onConfirm={remove} onClose={close}>
+          <strong dir="auto">{title}</strong> and its images will be deleted for good.
+        </Confirm>
+      )}
+    </>
+  );
+}
+
+function RenameDialog({ conversation, onClose }: { conversation: Conversation; onClose(): void }) {
+  const renaming = useMutation({
+    mutationFn: (title: string) => updateConversation(conversation.id, { title }),
+    onSuccess: onClose,
+  });
+  return (
+    <Dialog title="Rename chat" onClose={onClose}>
+      <Form action="Rename" pending={renaming.isPending} onSubmit={(field) => renaming.mutate(field("title").trim())}>
+        <Field
+          label="Title"
+          name="title"
+          dir="auto"
+          maxLength={200}
+          autoComplete="off"
+          defaultValue={conversation.title}
+          onFocus={(event) => event.target.select()}
+        />
+        {renaming.error && <ProblemNotice error={renaming.error} />}
+      </Form>
+    </Dialog>
+  );
+}

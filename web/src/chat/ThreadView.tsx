@@ -1,0 +1,64 @@
+import { useEffect } from "react";
+import { Link, useSearchParams } from "wouter";
+import { ProblemNotice } from "../problems/ProblemNotice";
+import { orToast } from "../problems/Toast";
+import { Button } from "../ui/Button";
+import { usePart, useStore } from "../ui/store";
+import { Composer } from "./composer/Composer";
+import { DropZone } from "./composer/DropZone";
+import { useChat } from "./context";
+import { restFocus, SEARCH_ID } from "./layout";
+import { Transcript } from "./transcript/Transcript";
+import { Demos, Welcome } from "./Welcome";
+
+export function ThreadView() {
+  const { thread } = useChat();
+  const loaded = usePart(thread.branch, (branch) => branch.loaded);
+  const problem = usePart(thread.branch, (branch) => branch.problem);
+  const hasMessages = usePart(thread.branch, ({ messages }) => messages.length > 0);
+  const busy = useStore(thread.busy);
+  const wantedMessage = useSearchParams()[0].get("message");
+
+  useEffect(() => {
+    if (document.activeElement?.id !== SEARCH_ID) restFocus();
+  }, []);
+  useEffect(() => {
+    if (loaded && wantedMessage) orToast("Could not find the message", () => thread.branch.reveal(wantedMessage));
+  }, [thread, loaded, wantedMessage]);
+
+  // An id that is not even well formed is a bad request.
+  if (problem?.source === "request" && problem.reason !== "signed_out") return <Missing />;
+
+  const failure = problem && (
+    <ProblemNotice error={problem} heading={loaded ? "This conversation may be out of date" : undefined}>
+      <Button onClick={() => thread.lookAt(true)}>Retry</Button>
+    </ProblemNotice>
+  );
+  const isEmpty = loaded && !hasMessages && !busy;
+  return (
+    <DropZone className={isEmpty ? "thread empty" : "thread"}>
+      {isEmpty ? (
+        <Welcome />
+      ) : loaded ? (
+        <Transcript />
+      ) : (
+        <div className="placeholder column">{failure || <p className="loading hint">Loading the conversation…</p>}</div>
+      )}
+      {/* A running answer has its own words for a connection that is down, and that is no news when idle. */}
+      <Composer>{loaded && problem?.source !== "connection" && failure}</Composer>
+      {isEmpty && <Demos />}
+    </DropZone>
+  );
+}
+
+function Missing() {
+  return (
+    <div className="placeholder column">
+      <h2>This conversation was not found</h2>
+      <p className="hint">It has been deleted, or it is someone else’s. Only its owner can open a conversation.</p>
+      <Link className="button primary" href="/">
+        Start a new chat
+      </Link>
+    </div>
+  );
+}

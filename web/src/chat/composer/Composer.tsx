@@ -1,0 +1,114 @@
+import "./composer.css";
+import { type ClipboardEvent, type KeyboardEvent, type MouseEvent, type ReactNode, useRef } from "react";
+import { shareLeft } from "../../api/quota";
+import { announce } from "../../ui/Announcer";
+import { formatMoment } from "../../ui/format";
+import { IconButton } from "../../ui/IconButton";
+import { usePart, useStore } from "../../ui/store";
+import { useChat } from "../context";
+import { COMPOSER_ID, FILE_INPUT_ID, focusComposer } from "../layout";
+import { LOW_SHARE } from "../sidebar/Gauge";
+import { budgetLeft } from "../sidebar/meters";
+import { useTightestBudget } from "../sidebar/QuotaSummary";
+import { AttachmentTray } from "./AttachmentTray";
+import { ComposerNotices } from "./ComposerNotices";
+import { MessageBox } from "./MessageBox";
+
+/** Its children are notices, to go above it. */
+export function Composer({ children }: { children: ReactNode }) {
+  const { thread, model } = useChat();
+  const { draft } = thread;
+  const { text, attachments } = useStore(draft);
+  const uploading = useStore(draft.uploads).length > 0;
+  const busy = useStore(thread.busy);
+  const loaded = usePart(thread.branch, (branch) => branch.loaded);
+  const stopping = usePart(thread.answering, (answering) => answering.stopping);
+  const files = useRef<HTMLInputElement>(null);
+
+  const hasImages = attachments.length > 0;
+  const ready = model && loaded && !uploading && (hasImages ? model.vision : text.trim() !== "");
+
+  function send() {
+    if (busy) announce("Wait for the answer, or stop it with Escape.");
+    else if (uploading) announce("Wait for the images to upload.");
+    else if (ready) thread.sendDraft(model.id);
+  }
+
+  function sendOrStop(event: MouseEvent) {
+    // The second half of a double click on Send would land on Stop.
+    if (event.detail > 1) return;
+    if (busy) thread.answering.stop();
+    else send();
+  }
+
+  function editLastOnArrowUp(event: KeyboardEvent) {
+    const question = thread.branch.get().messages.at(-2);
+    if (event.key !== "ArrowUp" || text || busy || !question) return;
+    event.preventDefault();
+    thread.startEditing(question);
+  }
+
+  function attachPasted(event: ClipboardEvent) {
+    const { files, types } = event.clipboardData;
+    // Office programs put a picture of the copied text beside it.
+    if (files.length === 0 || (types.includes("text/plain") && types.includes("text/html"))) return;
+    event.preventDefault();
+    draft.attach([...files]);
+  }
+
+  return (
+    <div className="composer column">
+      {children}
+      <ComposerNotices />
+      <div className="composer-box">
+        <AttachmentTray />
+        <div className="composer-row">
+          <IconButton icon="plus" label="Attach images" onClick={() => files.current?.click()} />
+          <input
+            ref={files}
+            id={FILE_INPUT_ID}
+            type="file"
+            accept="image/*"
+            multiple
+            hidden
+            onChange={({ target }) => {
+              draft.attach([...(target.files ?? [])]);
+              target.value = "";
+              focusComposer();
+            }}
+          />
+          <MessageBox
+            id={COMPOSER_ID}
+            aria-label="Message"
+            placeholder="Write a message"
+            value={text}
+            onChange={(text) => draft.patch({ text })}
+            onSubmit={send}
+            onKeyDown={editLastOnArrowUp}
+            onPaste={attachPasted}
+          />
+          {/* One button does both, so that the keyboard's focus survives the change. */}
+          <IconButton
+            className="send"
+            icon={busy ? "stop" : "up"}
+            label={busy ? "Stop" : "Send"}
+            disabled={busy ? stopping : !ready}
+            onClick={sendOrStop}
+            // A press must not take the focus, and with it a touch keyboard, from the text.
+            onMouseDown={(event) => event.preventDefault()}
+          />
+        </div>
+      </div>
+      <Footnote isKept={draft.isKept} />
+    </div>
+  );
+}
+
+function Footnote({ isKept }: { isKept: boolean }) {
+  const budget = useTightestBudget();
+  const reset = budget?.resets_at ? ` Resets ${formatMoment(budget.resets_at)}.` : "";
+  const low = budget && shareLeft(budget) <= LOW_SHARE && `${budgetLeft(budget)}.${reset}`;
+  return (
+    <p className="composer-note">{isKept ? low : "The browser cannot save this draft, so a reload would lose it."}</p>
+  );
+}

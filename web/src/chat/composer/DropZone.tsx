@@ -1,0 +1,45 @@
+import { type ReactNode, useEffect, useState } from "react";
+import { Icon } from "../../ui/Icon";
+import { useChat } from "../context";
+import { restFocus } from "../layout";
+
+/** Takes files that are dropped anywhere on the page, which the browser would otherwise leave the chat to open. */
+export function DropZone({ className, children }: { className: string; children: ReactNode }) {
+  const { draft } = useChat().thread;
+  const [hovering, setHovering] = useState(false);
+
+  useEffect(() => {
+    const mounted = new AbortController();
+    let depth = 0; // each element that is crossed has its own enter and leave
+    const on = (type: "dragenter" | "dragover" | "dragleave" | "drop", handle: (files: File[]) => void) => {
+      const listener = (event: DragEvent) => {
+        if (!event.dataTransfer?.types.includes("Files")) return;
+        event.preventDefault();
+        handle([...event.dataTransfer.files]);
+        setHovering(depth > 0);
+      };
+      addEventListener(type, listener, { signal: mounted.signal });
+    };
+    on("dragenter", () => depth++);
+    on("dragover", () => {});
+    on("dragleave", () => depth--);
+    on("drop", (files) => {
+      depth = 0;
+      draft.attach(files);
+      restFocus();
+    });
+    return () => mounted.abort();
+  }, [draft]);
+
+  return (
+    <div className={className}>
+      {children}
+      {hovering && (
+        <div className="drop-hint">
+          <Icon name="image" />
+          Drop images to attach them
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,35 @@
+import "./messageBox.css";
+import type { ComponentProps, KeyboardEvent } from "react";
+import { isComposing } from "../../ui/ime";
+import { touchOnly } from "../../ui/media";
+
+interface MessageBoxProps extends Omit<ComponentProps<"textarea">, "onChange" | "onSubmit"> {
+  value: string;
+  onChange(text: string): void;
+  onSubmit(): void;
+}
+
+/** A text box that grows with its text. Enter submits, except on a touch keyboard or to an input method. */
+export function MessageBox({ value, onChange, onSubmit, onKeyDown, ...attributes }: MessageBoxProps) {
+  function handleKey(event: KeyboardEvent<HTMLTextAreaElement>) {
+    if (isComposing(event)) return;
+    const submits = touchOnly.get() ? event.ctrlKey || event.metaKey : !event.shiftKey;
+    if (event.key !== "Enter" || !submits) return onKeyDown?.(event);
+    event.preventDefault();
+    onSubmit();
+  }
+
+  return (
+    // More than this fills the box in any case.
+    <div className="message-box" data-text={value.slice(0, 6000)}>
+      <textarea
+        rows={1}
+        dir="auto"
+        value={value}
+        onChange={(event) => onChange(event.target.value)}
+        onKeyDown={handleKey}
+        {...attributes}
+      />
+    </div>
+  );
+}

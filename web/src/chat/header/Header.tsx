@@ -1,0 +1,60 @@
+import "./header.css";
+import { navigate } from "wouter/use-browser-location";
+import { IconButton } from "../../ui/IconButton";
+import { MenuItem } from "../../ui/Menu";
+import { narrow } from "../../ui/media";
+import { usePart, useStore } from "../../ui/store";
+import { usePageTitle } from "../../ui/usePageTitle";
+import { ConversationMenu, titleOf } from "../ConversationMenu";
+import { useChat, useConversation } from "../context";
+import { overlay, setSidebar, sidebarOpen } from "../layout";
+import { ModelPicker } from "./ModelPicker";
+
+export const OPEN_SIDEBAR_ID = "open-sidebar";
+
+export function Header() {
+  const { workspace, thread } = useChat();
+  const conversation = useConversation(thread);
+  const isNarrow = useStore(narrow);
+  const besideSidebar = useStore(sidebarOpen) && !isNarrow;
+  const unsaved = usePart(thread.draft, ({ systemPrompt }) => systemPrompt);
+  const hasInstructions = Boolean(conversation?.system_prompt ?? unsaved);
+  const editInstructions = () => overlay.set("instructions");
+  usePageTitle(conversation?.title);
+
+  return (
+    <header className="header">
+      {!besideSidebar && (
+        <IconButton id={OPEN_SIDEBAR_ID} icon="sidebar" label="Show chats" onClick={() => setSidebar(true)} />
+      )}
+      <ModelPicker />
+      <h1 className="visually-hidden">{titleOf(conversation)}</h1>
+      <div className="header-actions">
+        {!besideSidebar && conversation && <IconButton icon="compose" label="New chat" onClick={() => navigate("/")} />}
+        {!(isNarrow && conversation) && (
+          <IconButton
+            icon="settings"
+            label={hasInstructions ? "Instructions (set)" : "Instructions"}
+            className={hasInstructions ? "marked" : ""}
+            onClick={editInstructions}
+          />
+        )}
+        {conversation && (
+          <ConversationMenu
+            key={conversation.id}
+            workspace={workspace}
+            conversation={conversation}
+            align="end"
+            trigger={<IconButton icon="more" label="Chat options" />}
+          >
+            {isNarrow && (
+              <MenuItem icon="settings" onSelect={editInstructions}>
+                Instructions
+              </MenuItem>
+            )}
+          </ConversationMenu>
+        )}
+      </div>
+    </header>
+  );
+}

@@ -1,0 +1,141 @@
+import "../../ui/overlays.css";
+import "./modelPicker.css";
+import * as Popover from "@radix-ui/react-popover";
+import { type KeyboardEvent, useEffect, useId, useRef, useState } from "react";
+import type { Model } from "../../api/schema.gen";
+import { Icon } from "../../ui/Icon";
+import { isComposing } from "../../ui/ime";
+import { touchOnly } from "../../ui/media";
+import { useStore } from "../../ui/store";
+import { useChat } from "../context";
+import { closeOverlay, overlay, restFocus } from "../layout";
+
+export function ModelPicker() {
+  const { models, model, chooseModel } = useChat();
+  const open = useStore(overlay) === "models";
+  const hasChosen = useRef(false);
+  if (!model) return null;
+
+  function choose(id: string) {
+    hasChosen.current = true;
+    chooseModel(id);
+    closeOverlay();
+  }
+
+  return (
+    <Popover.Root open={open} onOpenChange={(opens) => overlay.set(opens ? "models" : undefined)}>
+      <Popover.Trigger className="model-picker" aria-label={`Model: ${model.id}`}>
+        <span>{model.id}</span>
+        <Icon name="chevron" />
+      </Popover.Trigger>
+      <Popover.Portal>
+        <Popover.Content
+          className="popup models"
+          aria-label="Choose a model"
+          align="start"
+          sideOffset={4}
+          collisionPadding={8}
+          onOpenAutoFocus={(event) => touchOnly.get() && event.preventDefault()}
+          onEscapeKeyDown={(event) => isComposing(event) && event.preventDefault()}
+          onCloseAutoFocus={(event) => {
+            if (!hasChosen.current) return;
+            hasChosen.current = false;
+            event.preventDefault();
+            restFocus();
+          }}
+        >
+          <ModelList models={models} chosen={model} onChoose={choose} />
+        </Popover.Content>
+      </Popover.Portal>
+    </Popover.Root>
+  );
+}
+
+interface ModelListProps {
+  models: readonly Model[];
+  chosen: Model;
+  onChoose(id: string): void;
+}
+
+/** A combobox, because one provider can bring hundreds of models. */
+function ModelList({ models, chosen, onChoose }: ModelListProps) {
+  const listId = useId();
+  const [search, setSearch] = useState("");
+  const [place, setPlace] = useState(models.indexOf(chosen));
+  const words = search.toLowerCase().split(/\s+/);
+  const found = models.filter(({ id, description = "" }) =>
+    words.every((word) => `${id} ${description}`.toLowerCase().includes(word)),
+  );
+  const active = found[place];
+  const activeId = active && `${listId}-${models.indexOf(active)}`;
+  useEffect(() => {
+    // The list has its height only once the popup has been placed.
+    const frame = requestAnimationFrame(() =>
+      document.getElementById(activeId ?? "")?.scrollIntoView({ block: "nearest" }),
+    );
+    return () => cancelAnimationFrame(frame);
+  }, [activeId]);
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (isComposing(event)) return;
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step) setPlace((place + step + found.length) % Math.max(found.length, 1));
+    else if (event.key === "Enter" && active) onChoose(active.id);
+    else return;
+    event.preventDefault();
+  }
+
+  return (
+    <>
+      <div className="models-search">
+        <Icon name="search" />
+        <input
+          role="combobox"
+          aria-label="Search models"
+          aria-expanded
+          aria-controls={listId}
+          aria-activedescendant={activeId}
+          placeholder="Search models"
+          autoComplete="off"
+          value={search}
+          onChange={(event) => {
+            setSearch(event.target.value);
+            setPlace(0);
+          }}
+          onKeyDown={onKeyDown}
+        />
+      </div>
+      <div id={listId} className="models-list" role="listbox" aria-label="Models" hidden={found.length === 0}>
+        {found.map((model, index) => (
+          // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the search box has the keys
+          <div
+            key={model.id}
+            id={`${listId}-${models.indexOf(model)}`}
+            className="menu-item model"
+            role="option"
+            aria-selected={model === chosen}
+            data-highlighted={model === active || undefined}
+            onPointerMove={(event) => event.pointerType === "mouse" && setPlace(index)}
+            onClick={() => onChoose(model.id)}
+          >
+            <div>
+              <strong>{model.id}</strong>
+              <small>{describe(model)}</small>
+            </div>
+            {model === chosen && <Icon name="check" />}
+          </div>
+        ))}
+      </div>
+      {found.length === 0 && (
+        <p className="hint models-none" role="status">
+          No model matches.
+        </p>
+      )}
+    </>
+  );
+}
+
+function describe({ description, context_tokens, vision, reasoning }: Model): string {
+  const context = context_tokens && `${context_tokens.toLocaleString("en", { notation: "compact" })} context`;
+  return description || [context, vision && "Images", reasoning && "Reasoning"].filter(Boolean).join(" · ");
+}

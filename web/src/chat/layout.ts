@@ -1,0 +1,40 @@
+import { narrow, touchOnly } from "../ui/media";
+import { storage } from "../ui/storage";
+import { Store } from "../ui/store";
+
+const SIDEBAR_KEY = "sluice.sidebar";
+
+export const COMPOSER_ID = "composer";
+export const SEARCH_ID = "search";
+export const FILE_INPUT_ID = "attach";
+
+/** What is open over the chat. Several places can open each. */
+export const overlay = new Store<"models" | "limits" | "shortcuts" | "instructions" | undefined>(undefined);
+
+export const closeOverlay = () => overlay.set(undefined);
+
+const startsOpen = () => !narrow.get() && storage.read(SIDEBAR_KEY) !== "closed";
+
+/** On a narrow screen it is a drawer, which always starts closed. */
+export const sidebarOpen = new Store(startsOpen());
+
+narrow.subscribe(() => sidebarOpen.set(startsOpen()));
+
+export function setSidebar(open: boolean): void {
+  sidebarOpen.set(open);
+  if (!narrow.get()) storage.write(SIDEBAR_KEY, open ? undefined : "closed");
+}
+
+export function closeDrawer(): void {
+  if (narrow.get()) sidebarOpen.set(false);
+}
+
+export function focusComposer(): void {
+  document.getElementById(COMPOSER_ID)?.focus();
+}
+
+/** For when the control that had the focus is gone. On a touch screen the composer would raise a keyboard. */
+export function restFocus(): void {
+  if (touchOnly.get()) document.querySelector("main")?.focus({ preventScroll: true });
+  else focusComposer();
+}

@@ -1,0 +1,50 @@
+import { useEffect } from "react";
+import { flushSync } from "react-dom";
+import { navigate } from "wouter/use-browser-location";
+import { isComposing } from "../ui/ime";
+import { closeDrawer, FILE_INPUT_ID, focusComposer, overlay, SEARCH_ID, setSidebar, sidebarOpen } from "./layout";
+import type { Thread } from "./state/thread";
+
+// Browsers keep Ctrl (on a Mac, Command) for themselves, and a Mac's Option key types characters.
+// The letters avoid those of browsers' menus and of a Mac's text editing.
+const onMac = /Mac|iPhone|iPad/.test(navigator.userAgent);
+export const MODIFIER = onMac ? "Control" : "Alt";
+
+function newChat() {
+  closeDrawer();
+  if (location.pathname === "/") focusComposer();
+  else navigate("/");
+}
+
+function search() {
+  flushSync(() => setSidebar(true));
+  document.getElementById(SEARCH_ID)?.focus();
+}
+
+export const shortcuts = [
+  { key: "C", does: "New chat", run: newChat },
+  { key: "G", does: "Search chats", run: search },
+  { key: "L", does: "Show or hide the list of chats", run: () => setSidebar(!sidebarOpen.get()) },
+  { key: "M", does: "Choose a model", run: () => overlay.set("models") },
+  { key: "I", does: "Go to the message box", run: focusComposer },
+  { key: "U", does: "Attach images", run: () => document.getElementById(FILE_INPUT_ID)?.click() },
+  { key: "/", does: "Show shortcuts", run: () => overlay.set("shortcuts") },
+];
+
+export function useShortcuts(thread: Thread): void {
+  useEffect(() => {
+    function onKeyDown(event: KeyboardEvent) {
+      if (event.defaultPrevented || isComposing(event) || document.querySelector("dialog[open]")) return;
+      if (event.key === "Escape") return thread.answering.stop();
+      if (event.metaKey || event.altKey === onMac || event.ctrlKey !== onMac) return;
+      // A layout without Latin letters has them by their place.
+      const key = /^[ -~]$/.test(event.key) ? event.key.toUpperCase() : event.code.replace("Key", "");
+      const shortcut = shortcuts.find((candidate) => candidate.key === key);
+      if (!shortcut || (event.shiftKey && key !== "/")) return;
+      event.preventDefault();
+      shortcut.run();
+    }
+    addEventListener("keydown", onKeyDown);
+    return () => removeEventListener("keydown", onKeyDown);
+  }, [thread]);
+}

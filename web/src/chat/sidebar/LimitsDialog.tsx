@@ -1,0 +1,39 @@
+import { useQuery } from "@tanstack/react-query";
+import { isBudget, leftOf, quotaQuery } from "../../api/quota";
+import { ProblemNotice } from "../../problems/ProblemNotice";
+import { RetryButton } from "../../problems/RetryButton";
+import { Dialog } from "../../ui/Dialog";
+import { formatMoment } from "../../ui/format";
+import { closeOverlay } from "../layout";
+import { Gauge } from "./Gauge";
+import { amountIn, meterNames } from "./meters";
+
+export function LimitsDialog({ tenant }: { tenant: string }) {
+  const quota = useQuery(quotaQuery);
+  const meters = quota.data?.meters.toSorted((a, b) => Number(isBudget(b)) - Number(isBudget(a)));
+  return (
+    <Dialog title="Your limits" onClose={closeOverlay}>
+      {quota.error && (
+        <ProblemNotice error={quota.error}>
+          <RetryButton error={quota.error} onRetry={quota.refetch} />
+        </ProblemNotice>
+      )}
+      <ul className="limits">
+        {meters?.map((meter) => (
+          <li key={`${meter.scope} ${meter.limit}`}>
+            <p>
+              <strong>{meterNames[meter.limit] ?? meter.limit}</strong>
+              {amountIn(meter, leftOf(meter))} of {amountIn(meter, meter.allowed)} left
+            </p>
+            <Gauge meter={meter} />
+            <p className="hint">
+              <span>{meter.scope === "person" ? "Yours alone" : `Shared by ${tenant}`}</span>
+              {isBudget(meter) && meter.resets_at && <span>Resets {formatMoment(meter.resets_at)}</span>}
+            </p>
+          </li>
+        ))}
+      </ul>
+      {meters && <p className="hint">{meters.length > 0 ? "An administrator can raise them." : "You have none."}</p>}
+    </Dialog>
+  );
+}

@@ -1,0 +1,23 @@
+import { useQuery } from "@tanstack/react-query";
+import { quotaQuery, tightestBudget } from "../../api/quota";
+import type { Meter } from "../../api/schema.gen";
+import { formatMoment } from "../../ui/format";
+import { overlay } from "../layout";
+import { Gauge } from "./Gauge";
+import { budgetLeft } from "./meters";
+
+export function useTightestBudget(): Meter | undefined {
+  return tightestBudget(useQuery(quotaQuery).data?.meters ?? []);
+}
+
+export function QuotaSummary() {
+  const budget = useTightestBudget();
+  if (!budget) return null;
+  return (
+    <button type="button" className="quota" onClick={() => overlay.set("limits")}>
+      <strong>{budgetLeft(budget)}</strong>
+      <Gauge meter={budget} />
+      {budget.resets_at && <span>Resets {formatMoment(budget.resets_at)}</span>}
+    </button>
+  );
+}

@@ -1,0 +1,106 @@
+import "./sidebar.css";
+import { type KeyboardEvent, useEffect, useRef, useState } from "react";
+import { Link } from "wouter";
+import type { Session } from "../../api/schema.gen";
+import { AccountMenu } from "../../ui/AccountMenu";
+import { Brand } from "../../ui/Brand";
+import { Icon } from "../../ui/Icon";
+import { IconButton } from "../../ui/IconButton";
+import { isComposing } from "../../ui/ime";
+import { MenuItem } from "../../ui/Menu";
+import { narrow, touchOnly } from "../../ui/media";
+import { useStore } from "../../ui/store";
+import { OPEN_SIDEBAR_ID } from "../header/Header";
+import { closeDrawer, overlay, restFocus, SEARCH_ID, setSidebar, sidebarOpen } from "../layout";
+import { ConversationList } from "./ConversationList";
+import { QuotaSummary } from "./QuotaSummary";
+
+const TYPING_PAUSE_MS = 200;
+
+export function Sidebar({ session }: { session: Session }) {
+  const open = useStore(sidebarOpen);
+  const isDrawer = useStore(narrow);
+  const closer = useRef<HTMLButtonElement>(null);
+  const [typed, setTyped] = useState("");
+  const [search, setSearch] = useState("");
+
+  useEffect(() => {
+    const pause = setTimeout(() => setSearch(typed.trim()), typed ? TYPING_PAUSE_MS : 0);
+    return () => clearTimeout(pause);
+  }, [typed]);
+
+  // The button that opened or closed it has gone, so its opposite takes the focus.
+  const wasOpen = useRef(open);
+  useEffect(() => {
+    const focus = document.activeElement;
+    const isLost = focus === document.body || focus?.closest("[inert]");
+    if (wasOpen.current !== open && isLost) (open ? closer.current : document.getElementById(OPEN_SIDEBAR_ID))?.focus();
+    wasOpen.current = open;
+  }, [open]);
+
+  function onKeyDown(event: KeyboardEvent) {
+    const target = event.target as HTMLElement;
+    if (event.key !== "Escape" || event.defaultPrevented || isComposing(event) || target.closest("dialog")) return;
+    event.preventDefault();
+    if (typed) setTyped("");
+    else if (isDrawer) closeDrawer();
+    else restFocus();
+  }
+
+  function openFirstResult(event: KeyboardEvent) {
+    if (event.key !== "Enter" || isComposing(event) || !search || search !== typed.trim()) return;
+    document.querySelector<HTMLElement>(".conversations[aria-busy=false] a")?.click();
+  }
+
+  return (
+    <>
+      {isDrawer && open && <div className="scrim" aria-hidden="true" onClick={closeDrawer} />}
+      <nav className="sidebar" aria-label="Chats" inert={!open} onKeyDown={onKeyDown}>
+        <div className="sidebar-top">
+          <Brand />
+          <IconButton ref={closer} icon="sidebar" label="Hide chats" onClick={() => setSidebar(false)} />
+        </div>
+        <Link
+          className="sidebar-row"
+          href="/"
+          onClick={() => {
+            closeDrawer();
+            restFocus();
+          }}
+        >
+          <Icon name="compose" />
+          New chat
+        </Link>
+        <label className="sidebar-row sidebar-search">
+          <Icon name="search" />
+          <input
+            id={SEARCH_ID}
+            type="search"
+            aria-label="Search chats"
+            placeholder="Search chats"
+            autoComplete="off"
+            maxLength={200}
+            dir="auto"
+            value={typed}
+            onChange={(event) => setTyped(event.target.value)}
+            onKeyDown={openFirstResult}
+          />
+        </label>
+        <ConversationList search={search} />
+        <div className="sidebar-bottom">
+          <QuotaSummary />
+          <AccountMenu session={session}>
+            <MenuItem icon="waiting" onSelect={() => overlay.set("limits")}>
+              Your limits
+            </MenuItem>
+            {!touchOnly.get() && (
+              <MenuItem icon="keyboard" onSelect={() => overlay.set("shortcuts")}>
+                Keyboard shortcuts
+              </MenuItem>
+            )}
+          </AccountMenu>
+        </div>
+      </nav>
+    </>
+  );
+}

@@ -1,0 +1,127 @@
+import { replaceEqualDeep } from "@tanstack/react-query";
+import { listMessages, updateConversation } from "../../api/conversations";
+import { asProblem, type Problem } from "../../api/problem";
+import type { Message, MessagePage } from "../../api/schema.gen";
+import { Store } from "../../ui/store";
+
+/** Fills a tall screen, so that a long conversation opens as fast as a short one. */
+const FIRST_PAGE = 12;
+const EARLIER_PAGE = 40;
+const LARGEST_PAGE = 200;
+
+interface BranchState {
+  loaded: boolean;
+  /** The end of the viewed branch, oldest first. */
+  messages: readonly Message[];
+  /** The cursor of the messages before those. */
+  earlier: string | null;
+  /** Why the last reading failed. */
+  problem?: Problem | undefined;
+  /** A message to scroll to. */
+  spotlight?: { id: string };
+}
+
+const unread: BranchState = { loaded: false, messages: [], earlier: null };
+
+/** What this tab knows of a conversation's stored messages. */
+export class Branch extends Store<BranchState> {
+  readonly #id: string;
+  /** Rises with each change, so that a reading which began before it cannot undo it. */
+  #revision = 0;
+
+  constructor(conversationId: string, isNew: boolean) {
+    super({ ...unread, loaded: isNew });
+    this.#id = conversationId;
+  }
+
+  get running(): Message | undefined {
+    const last = this.get().messages.at(-1);
+    return last?.status === "running" ? last : undefined;
+  }
+
+  has(messageId: string): boolean {
+    return this.get().messages.some(({ id }) => id === messageId);
+  }
+
+  async refresh(): Promise<void> {
+    const revision = ++this.#revision;
+    try {
+      const page = await listMessages(this.#id, FIRST_PAGE);
+      if (revision === this.#revision) this.#takeEnd(page);
+    } catch (error) {
+      if (revision === this.#revision) this.patch({ problem: asProblem(error) });
+    }
+  }
+
+  async loadEarlier(): Promise<void> {
+    const cursor = this.get().earlier;
+    if (!cursor) return;
+    const page = await listMessages(this.#id, EARLIER_PAGE, cursor);
+    const { messages, earlier } = this.get();
+    if (earlier === cursor) this.patch({ messages: [...page.data, ...messages], earlier: page.next_cursor });
+  }
+
+  /** Views the branch that has this version of a message. */
+  async view(messageId: string): Promise<void> {
+    await updateConversation(this.#id, { view_message_id: messageId });
+    await this.#readBackTo(messageId);
+  }
+
+  /** Scrolls to a message, however far back and on whichever branch it is. */
+  async reveal(messageId: string): Promise<void> {
+    if (!this.has(messageId)) await this.#readBackTo(messageId);
+    if (!this.has(messageId)) await this.view(messageId);
+    this.patch({ spotlight: { id: messageId } });
+  }
+
+  /** Puts a question and its new answer in the place of their other versions, or at the end. */
+  begin(question: Message, answer: Message): void {
+    if (this.has(answer.id)) return;
+    this.#revision++;
+    const { loaded, messages } = this.get();
+    const version = messages.findIndex(({ parent_id }) => parent_id === question.parent_id);
+    const follows = loaded && question.parent_id === (messages.at(-1)?.id ?? null);
+    const before = version >= 0 ? messages.slice(0, version) : follows ? messages : undefined;
+    this.patch({ loaded: true, problem: undefined, messages: [...(before ?? []), question, answer] });
+    if (!before) void this.refresh();
+  }
+
+  change(messageId: string, changed: (message: Message) => Message): void {
+    this.patch({
+      messages: this.get().messages.map((message) => (message.id === messageId ? changed(message) : message)),
+    });
+  }
+
+  /** Lets go of a long history, so that coming back to it is as quick as opening it. */
+  shed(): void {
+    this.set(this.get().messages.length > EARLIER_PAGE ? unread : { ...this.get(), spotlight: undefined });
+  }
+
+  async #readBackTo(messageId: string): Promise<void> {
+    let read = await listMessages(this.#id, EARLIER_PAGE);
+    while (read.next_cursor && !read.data.some(({ id }) => id === messageId)) {
+      const page = await listMessages(this.#id, LARGEST_PAGE, read.next_cursor);
+      read = { ...page, data: [...page.data, ...read.data] };
+    }
+    this.#revision++;
+    this.#takeEnd(read);
+  }
+
+  /** Keeps the earlier messages that lead up to the page, and the identity of each that has not changed. */
+  #takeEnd({ data, next_cursor }: MessagePage): void {
+    const { messages, earlier } = this.get();
+    const known = new Map(messages.map((message) => [message.id, message]));
+    const end = data.map((message) => {
+      const old = known.get(message.id);
+      // The last event may have overtaken this reading.
+      return old && old.status !== "running" && message.status === "running" ? old : replaceEqualDeep(old, message);
+    });
+    const before = messages.slice(0, messages.findIndex(({ id }) => id === data[0]?.parent_id) + 1);
+    this.patch({
+      loaded: true,
+      problem: undefined,
+      messages: [...before, ...end],
+      earlier: before.length > 0 ? earlier : next_cursor,
+    });
+  }
+}

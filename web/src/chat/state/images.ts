@@ -1,0 +1,34 @@
+/** Providers scale anything larger down themselves, so more pixels only cost upload time. */
+const LONGEST_SIDE = 2048;
+/** Eight of these fit the 16 MiB that one message may have. */
+const MAX_BYTES = 2 << 20;
+const TAKEN_AS_IS = ["image/png", "image/jpeg", "image/webp", "image/gif"];
+
+/** Returns an image that the server takes, or undefined if the browser cannot read the file as one. */
+export async function prepareImage(file: File): Promise<Blob | undefined> {
+  const bitmap = await createImageBitmap(file).catch(() => undefined);
+  if (!bitmap) return undefined;
+  try {
+    const scale = Math.min(LONGEST_SIDE / Math.max(bitmap.width, bitmap.height), 1);
+    if (scale === 1 && file.size <= MAX_BYTES && TAKEN_AS_IS.includes(file.type)) return file;
+    for (let shrink = scale; ; shrink *= 0.75) {
+      const image = await asJpeg(bitmap, shrink);
+      if (image.size <= MAX_BYTES) return image;
+    }
+  } finally {
+    bitmap.close();
+  }
+}
+
+function asJpeg(bitmap: ImageBitmap, scale: number): Promise<Blob> {
+  const scaled = (side: number) => Math.max(Math.round(side * scale), 1);
+  const canvas = new OffscreenCanvas(scaled(bitmap.width), scaled(bitmap.height));
+  const pen = canvas.getContext("2d");
+  if (!pen) throw new Error("The browser could not scale the image.");
+  // JPEG would turn what is transparent black, and with it hide black text.
+  pen.fillStyle = "#fff";
+  pen.fillRect(0, 0, canvas.width, canvas.height);
+  pen.imageSmoothingQuality = "high";
+  pen.drawImage(bitmap, 0, 0, canvas.width, canvas.height);
+  return canvas.convertToBlob({ type: "image/jpeg", quality: 0.88 });
+}

@@ -1,0 +1,32 @@
+import type { Turn } from "../../api/answers";
+import type { Message } from "../../api/schema.gen";
+
+/** The branch as it will be once the server has the turn. */
+export function withUnsent(messages: readonly Message[], turn: Turn | undefined): readonly Message[] {
+  if (!turn) return messages;
+  // A turn whose acknowledgement was lost may be among the stored messages already, and must not show twice.
+  const replaced = messages.find(({ id, parent_id }) =>
+    turn.kind === "send" ? parent_id === (turn.parentId ?? null) : id === turn.messageId,
+  );
+  if (!replaced && turn.kind !== "send") return messages;
+  const before = replaced ? messages.slice(0, messages.indexOf(replaced)) : messages;
+  const blank = { versions: [], attachments: [], content: "", created_at: "" };
+  const parent_id = replaced ? replaced.parent_id : (before.at(-1)?.id ?? null);
+  const answer: Message = {
+    ...blank,
+    id: turn.key,
+    parent_id,
+    role: "assistant",
+    status: "running",
+    model: turn.model,
+  };
+
+  if (turn.kind === "send" || turn.kind === "edit") {
+    const { content, attachments } = turn;
+    const id = `${turn.key}.question`;
+    const question: Message = { ...blank, id, parent_id, role: "user", status: "complete", content, attachments };
+    return [...before, question, { ...answer, parent_id: id }];
+  }
+  const { content = "", reasoning } = replaced ?? {};
+  return [...before, turn.kind === "continue" ? { ...answer, content, reasoning } : answer];
+}

@@ -1,0 +1,78 @@
+import { navigate } from "wouter/use-browser-location";
+import { deleteConversation, noteChange, onChangeInOtherTab } from "../../api/conversations";
+import { claimStorage, Saved } from "../../ui/personalStorage";
+import { Store } from "../../ui/store";
+import { Thread } from "./thread";
+
+export const pathOf = (conversationId: string) => `/c/${conversationId}`;
+
+/** One person's conversations in this tab. It outlasts their session, so that signing in again loses nothing. */
+export class Workspace {
+  readonly personId: string;
+  readonly newChat: Store<Thread>;
+  readonly preferences: Saved<{ model?: string }>;
+  readonly #threads = new Map<string, Thread>();
+  #shown: Thread | undefined;
+
+  constructor(personId: string) {
+    claimStorage(personId);
+    this.personId = personId;
+    this.preferences = new Saved("preferences", {});
+    this.newChat = new Store(this.#startNewChat());
+
+    document.addEventListener("visibilitychange", () => this.#shown?.lookAt(!document.hidden));
+    // A change of network leaves sockets dead without closing them.
+    for (const change of ["online", "offline"]) {
+      addEventListener(change, () => {
+        for (const thread of [this.newChat.get(), ...this.#threads.values()]) thread.answering.reconnect();
+        if (navigator.onLine) this.#shown?.lookAt(!document.hidden);
+      });
+    }
+    onChangeInOtherTab((id) => id === this.#shown?.id && this.#shown.refresh());
+  }
+
+  thread(id: string): Thread {
+    const thread = this.#threads.get(id) ?? new Thread(id);
+    this.#threads.set(id, thread);
+    return thread;
+  }
+
+  /** Returns the function to call when it is no longer shown. */
+  show(thread: Thread): () => void {
+    this.#shown = thread;
+    thread.answering.watch(!document.hidden);
+    thread.refresh();
+    return () => {
+      this.#shown = undefined;
+      thread.lookAt(false);
+      thread.branch.shed();
+    };
+  }
+
+  async delete(id: string): Promise<void> {
+    await deleteConversation(id);
+    const { draft, outbox } = this.thread(id);
+    outbox.set({});
+    draft.forget();
+    if (this.#shown?.id === id) navigate("/", { replace: true });
+    this.#threads.delete(id);
+    void noteChange(id);
+  }
+
+  #startNewChat(): Thread {
+    const thread = new Thread();
+    thread.stored.subscribe(() => {
+      this.#threads.set(thread.id, thread);
+      if (this.#shown === thread) navigate(pathOf(thread.id), { replace: true });
+      this.newChat.set(this.#startNewChat());
+    });
+    return thread;
+  }
+}
+
+let current: Workspace | undefined;
+
+export function workspaceOf(personId: string): Workspace {
+  if (current?.personId !== personId) current = new Workspace(personId);
+  return current;
+}

@@ -1,0 +1,94 @@
+import { memo, useEffect, useRef } from "react";
+import type { Message } from "../../api/schema.gen";
+import { Markdown } from "../../markdown/Markdown";
+import { orToast } from "../../problems/Toast";
+import { announce } from "../../ui/Announcer";
+import { CopyButton } from "../../ui/CopyButton";
+import { plural } from "../../ui/format";
+import { IconButton } from "../../ui/IconButton";
+import { usePart } from "../../ui/store";
+import { useChat } from "../context";
+import { withLive } from "../state/live";
+import { Ending, endingOf } from "./Ending";
+import { Note } from "./Note";
+import { Progress } from "./Progress";
+import { Reasoning } from "./Reasoning";
+import type { Scrolling } from "./scrolling";
+import { Usage } from "./Usage";
+import { useRedo } from "./useRedo";
+import { Versions } from "./Versions";
+
+interface AnswerProps {
+  message: Message;
+  question: Message | undefined;
+  isLast: boolean;
+  scrolling: Scrolling;
+}
+
+/** Only the one that is running reads the live events, so no other renders while it streams. */
+export const Answer = memo(function Answer({ message: stored, question, isLast, scrolling }: AnswerProps) {
+  const { thread } = useChat();
+  const running = stored.status === "running";
+  const live = usePart(thread.answering.live.shown, (shown) =>
+    running && shown?.id === stored.id ? shown : undefined,
+  );
+  const message = withLive(stored, live);
+  const { id, content, reasoning, model, served_model, trimmed, error, versions } = message;
+  const hasText = content.trim() !== "";
+  const text = useRef<HTMLDivElement>(null);
+  const redo = useRedo(id);
+
+  const standIn =
+    served_model && served_model !== model && `Answered by ${served_model}, because ${model} was unavailable.`;
+  const leftOut = trimmed && `${plural(trimmed.messages, "earlier message")} left out, to fit the token budget.`;
+
+  // A screen reader hears the answer once, when it ends. A failure is an alert of its own.
+  const wasRunning = useRef(running);
+  useEffect(() => {
+    if (wasRunning.current && !running) {
+      // biome-ignore lint/performance/useDomNodeTextContent: textContent would run blocks and cells together
+      const words = [standIn, leftOut, text.current?.innerText, endingOf(message)?.text];
+      announce(words.filter(Boolean).join(" "));
+    }
+    wasRunning.current = running;
+  });
+
+  return (
+    <article id={id} className="message answer" aria-label="Answer" aria-busy={running} tabIndex={-1}>
+      {standIn && <Note icon="fallback" text={standIn} />}
+      {leftOut && (
+        <Note icon="trimmed" text={leftOut}>
+          <button
+            type="button"
+            className="text-button"
+            onClick={() => orToast("Could not find the message", () => thread.branch.reveal(trimmed.first_kept_id))}
+          >
+            Show where
+          </button>
+        </Note>
+      )}
+      {reasoning && <Reasoning text={reasoning} thinking={running && !hasText} scrolling={scrolling} />}
+      {hasText && (
+        <div ref={text} className="answer-text">
+          <Markdown text={content} streaming={running} />
+        </div>
+      )}
+      {running ? (
+        <Progress message={message} live={live} />
+      ) : (
+        <>
+          <Ending key={id} message={message} question={question} isLast={isLast} />
+          <div className={isLast ? "actions pinned" : "actions"}>
+            {versions.length > 1 && <Versions message={message} scrolling={scrolling} />}
+            {hasText && <CopyButton label="answer" text={content} shownIn={text} />}
+            {/* The notice of a failure offers it where it can help. */}
+            {!(error && isLast) && (
+              <IconButton icon="redo" label="Regenerate" className="when-idle" onClick={() => redo("regenerate")} />
+            )}
+            <Usage message={message} />
+          </div>
+        </>
+      )}
+    </article>
+  );
+});

@@ -1,0 +1,39 @@
+import "./picture.css";
+import { useState } from "react";
+import { attachmentUrl } from "../../api/attachments";
+import type { Attachment } from "../../api/schema.gen";
+import { Dialog } from "../../ui/Dialog";
+import { Icon } from "../../ui/Icon";
+
+/** A thumbnail that opens to its full size. */
+export function Picture({ attachment: { id, width, height }, number }: { attachment: Attachment; number: number }) {
+  const [state, setState] = useState<"small" | "large" | "missing">("small");
+  const image = { src: attachmentUrl(id), width, height };
+  const name = `Image ${number}`;
+  if (state === "missing") {
+    const label = `${name} did not load, and may have expired. Try again`;
+    return (
+      <button
+        type="button"
+        className="picture blank"
+        aria-label={label}
+        title={label}
+        onClick={() => setState("small")}
+      >
+        <Icon name="alert" />
+      </button>
+    );
+  }
+  return (
+    <>
+      <button type="button" className="picture" onClick={() => setState("large")}>
+        <img {...image} alt={name} loading="lazy" draggable={false} onError={() => setState("missing")} />
+      </button>
+      {state === "large" && (
+        <Dialog title={name} wide onClose={() => setState("small")}>
+          <img {...image} className="picture-large" alt={name} />
+        </Dialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,120 @@
+import { useEffect, useMemo } from "react";
+import type { Problem } from "../../api/problem";
+import type { Message, QueuedEvent, RetryingEvent } from "../../api/schema.gen";
+import { onOwnClock } from "../../api/serverClock";
+import { Notice } from "../../problems/Notice";
+import { useSecondsUntil } from "../../problems/useSecondsUntil";
+import { announce } from "../../ui/Announcer";
+import { Button } from "../../ui/Button";
+import { formatWait } from "../../ui/format";
+import { usePart, useStore } from "../../ui/store";
+import { useChat } from "../context";
+import { restFocus } from "../layout";
+import type { LiveAnswer } from "../state/live";
+
+/** A model that has been quiet for this long gets words, and not only a pulse. */
+const PATIENCE_MS = 10_000;
+
+/** Says what a running answer is waiting for. */
+export function Progress({ message, live }: { message: Message; live: LiveAnswer | undefined }) {
+  const { trouble, stopping } = useStore(useChat().thread.answering);
+  const requestId = message.request_id;
+  if (trouble) return <Disconnected trouble={trouble} requestId={requestId} />;
+  if (stopping) return <Pulse said="Stopping…" shown="Stopping…" />;
+  if (live?.wait?.type === "queued") return <InLine wait={live.wait} requestId={requestId} />;
+  if (live?.wait?.type === "retrying") return <Retrying wait={live.wait} requestId={requestId} />;
+  return <Answering message={message} heardAt={live?.heardAt} />;
+}
+
+function useAnnouncement(words: string): void {
+  useEffect(() => announce(words), [words]);
+}
+
+function Pulse({ said, shown }: { said: string; shown: string | undefined }) {
+  useAnnouncement(said);
+  return <p className="pulse">{shown}</p>;
+}
+
+function Answering({ message, heardAt }: { message: Message; heardAt: number | undefined }) {
+  const isQuiet = useSecondsUntil(heardAt && heardAt + PATIENCE_MS) === 0 && heardAt !== undefined;
+  const model = message.served_model ?? message.model;
+  const words = isQuiet ? `Still waiting for ${model}. The connection is fine.` : undefined;
+  return <Pulse said={words ?? "Answering…"} shown={words} />;
+}
+
+interface WaitProps<Wait> {
+  wait: Wait;
+  requestId: string | undefined;
+}
+
+function InLine({ wait: { line, position }, requestId }: WaitProps<QueuedEvent>) {
+  const heading = `Waiting in line: you are ${position === 1 ? "next" : `number ${position}`}`;
+  const cause = line === "tenant" ? "Your team is at one of its limits" : "The model is serving all that it can";
+  useAnnouncement(heading);
+  return (
+    <Notice
+      icon="waiting"
+      tone="calm"
+      heading={heading}
+      detail={`${cause}. This starts by itself.`}
+      requestId={requestId}
+    >
+      <StopButton label="Leave the line" />
+    </Notice>
+  );
+}
+
+const retryCauses: Record<string, string> = {
+  provider_silent: "The model did not start",
+  provider_network_error: "The provider did not answer",
+  provider_server_error: "The provider had an error",
+};
+
+function Retrying({ wait, requestId }: WaitProps<RetryingEvent>) {
+  const seconds = useSecondsUntil(useMemo(() => onOwnClock(wait.retry_at), [wait]));
+  const cause = retryCauses[wait.reason] ?? "The provider is busy";
+  useAnnouncement(`${cause}. Retrying, attempt ${wait.attempt}.`);
+  return (
+    <Notice
+      icon="redo"
+      tone="calm"
+      heading={`${cause}. Retrying ${seconds > 0 ? `in ${formatWait(seconds)}` : "now"}`}
+      detail={`Sluice makes attempt ${wait.attempt} by itself, so there is no need to send again.`}
+      requestId={requestId}
+    >
+      <StopButton label="Stop waiting" />
+    </Notice>
+  );
+}
+
+function Disconnected({ trouble, requestId }: { trouble: Problem; requestId: string | undefined }) {
+  const { thread } = useChat();
+  const unsent = usePart(thread.outbox, ({ turn }) => turn !== undefined);
+  const heading = trouble.reason === "offline" ? "You are offline" : "Reconnecting…";
+  const cause = trouble.source === "gateway" || trouble.reason === "proxy_error" ? `${trouble.message} ` : "";
+  const promise = unsent
+    ? "Your message is kept, and is sent as soon as Sluice can be reached."
+    : "The answer is written on the server, and picks up here once Sluice can be reached.";
+  useAnnouncement(`${heading} ${promise}`);
+  return (
+    <Notice
+      icon="offline"
+      tone="calm"
+      heading={heading}
+      detail={cause + promise}
+      requestId={requestId ?? trouble.requestId}
+    >
+      <Button onClick={() => thread.answering.reconnect()}>Try now</Button>
+      {unsent && <StopButton label="Don’t send" />}
+    </Notice>
+  );
+}
+
+function StopButton({ label }: { label: string }) {
+  const { answering } = useChat().thread;
+  const stop = () => {
+    answering.stop();
+    restFocus();
+  };
+  return <Button onClick={stop}>{label}</Button>;
+}

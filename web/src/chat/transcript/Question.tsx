@@ -1,0 +1,93 @@
+import { memo, useEffect, useRef } from "react";
+import type { Message } from "../../api/schema.gen";
+import { Button } from "../../ui/Button";
+import { CopyButton } from "../../ui/CopyButton";
+import { IconButton } from "../../ui/IconButton";
+import { usePart, useStore } from "../../ui/store";
+import { MessageBox } from "../composer/MessageBox";
+import { useChat } from "../context";
+import { restFocus } from "../layout";
+import { Picture } from "./Picture";
+import type { Scrolling } from "./scrolling";
+import { Versions } from "./Versions";
+
+export const Question = memo(function Question({ message, scrolling }: { message: Message; scrolling: Scrolling }) {
+  const { thread } = useChat();
+  const { id, content, attachments, versions } = message;
+  const edited = usePart(thread.draft, ({ editing }) => (editing?.messageId === id ? editing.text : undefined));
+  const text = useRef<HTMLDivElement>(null);
+
+  return (
+    <article id={id} className="message question" aria-label="You" tabIndex={-1}>
+      {attachments.length > 0 && (
+        <div className="pictures">
+          {attachments.map((attachment, index) => (
+            <Picture key={attachment.id} attachment={attachment} number={index + 1} />
+          ))}
+        </div>
+      )}
+      {edited !== undefined ? (
+        <Editor message={message} text={edited} />
+      ) : (
+        <>
+          {content && (
+            <div ref={text} className="question-text" dir="auto">
+              {content}
+            </div>
+          )}
+          <div className="actions">
+            <CopyButton label="message" text={content} shownIn={text} />
+            <IconButton icon="edit" label="Edit" className="when-idle" onClick={() => thread.startEditing(message)} />
+            {versions.length > 1 && <Versions message={message} scrolling={scrolling} />}
+          </div>
+        </>
+      )}
+    </article>
+  );
+});
+
+function Editor({ message, text }: { message: Message; text: string }) {
+  const { thread, model } = useChat();
+  const busy = useStore(thread.busy);
+  const box = useRef<HTMLTextAreaElement>(null);
+  const ready = model && !busy && (text.trim() !== "" || message.attachments.length > 0);
+  useEffect(() => {
+    box.current?.focus();
+    box.current?.setSelectionRange(box.current.value.length, box.current.value.length);
+  }, []);
+
+  function send() {
+    if (!ready) return;
+    thread.sendEdit(message, text, model.id);
+    restFocus();
+  }
+
+  function cancel() {
+    thread.draft.patch({ editing: undefined });
+    restFocus();
+  }
+
+  return (
+    <div className="editor">
+      <MessageBox
+        ref={box}
+        aria-label="Edit your message"
+        value={text}
+        onChange={(text) => thread.draft.patch({ editing: { messageId: message.id, text } })}
+        onSubmit={send}
+        onKeyDown={(event) => {
+          if (event.key !== "Escape") return;
+          event.preventDefault();
+          cancel();
+        }}
+      />
+      <div className="editor-actions">
+        <p className="hint">The earlier version is kept.</p>
+        <Button onClick={cancel}>Cancel</Button>
+        <button type="button" className="button small primary" aria-disabled={!ready} onClick={send}>
+          Send edit
+        </button>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,102 @@
+import "./transcript.css";
+import { useMutation } from "@tanstack/react-query";
+import { Fragment, useLayoutEffect, useState } from "react";
+import { ProblemNotice } from "../../problems/ProblemNotice";
+import { Button } from "../../ui/Button";
+import { Icon } from "../../ui/Icon";
+import { usePart, useStore } from "../../ui/store";
+import { useOnSight } from "../../ui/useOnSight";
+import { useChat } from "../context";
+import { restFocus } from "../layout";
+import { withUnsent } from "../state/provisional";
+import { Answer } from "./Answer";
+import { Question } from "./Question";
+import { Scrolling } from "./scrolling";
+
+export function Transcript() {
+  const { thread } = useChat();
+  const { messages: stored, earlier, spotlight } = useStore(thread.branch);
+  const turn = usePart(thread.outbox, (outbox) => outbox.turn);
+  const busy = useStore(thread.busy);
+  const [scrolling] = useState(() => new Scrolling());
+  const messages = withUnsent(stored, turn);
+  // The mark is that of the latest answer which got as far as a model.
+  const trimmed = messages.findLast(({ trimmed, usage }) => trimmed ?? usage)?.trimmed;
+
+  useLayoutEffect(() => {
+    if (turn) scrolling.follow();
+  }, [scrolling, turn]);
+  useLayoutEffect(() => {
+    const message = spotlight && document.getElementById(spotlight.id);
+    if (!message) return;
+    scrolling.show(
+      message.previousElementSibling?.matches(".trim-mark") ? (message.previousElementSibling as HTMLElement) : message,
+    );
+    message.focus({ preventScroll: true });
+  }, [scrolling, spotlight]);
+
+  return (
+    <div className="transcript" data-busy={busy || undefined}>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard can scroll only what it can focus */}
+      <section ref={scrolling.attach} data-scroller aria-label="Conversation" tabIndex={0}>
+        <div className="column messages">
+          {earlier && <Earlier />}
+          {messages.map((message, index) => (
+            // Versions share a key, so that the arrows between them keep the focus.
+            <Fragment key={message.parent_id ?? "first"}>
+              {message.id === trimmed?.first_kept_id && (
+                <p className="trim-mark">
+                  <Icon name="trimmed" />
+                  The model did not see the messages above
+                </p>
+              )}
+              {message.role === "user" ? (
+                <Question message={message} scrolling={scrolling} />
+              ) : (
+                <Answer
+                  message={message}
+                  question={messages[index - 1]}
+                  isLast={index === messages.length - 1}
+                  scrolling={scrolling}
+                />
+              )}
+            </Fragment>
+          ))}
+        </div>
+      </section>
+      <JumpToLatest scrolling={scrolling} />
+    </div>
+  );
+}
+
+function Earlier() {
+  const { branch } = useChat().thread;
+  const loading = useMutation({ mutationFn: () => branch.loadEarlier() });
+  const top = useOnSight(!loading.isPending && !loading.error, loading.mutate);
+  return (
+    <div ref={top} className="earlier">
+      {loading.error ? (
+        <ProblemNotice error={loading.error} heading="Earlier messages could not be loaded">
+          <Button onClick={loading.mutate}>Load again</Button>
+        </ProblemNotice>
+      ) : (
+        <button type="button" className="button small quiet" onClick={() => loading.isPending || loading.mutate()}>
+          {loading.isPending ? "Loading earlier messages…" : "Show earlier messages"}
+        </button>
+      )}
+    </div>
+  );
+}
+
+function JumpToLatest({ scrolling }: { scrolling: Scrolling }) {
+  if (!useStore(scrolling.isAway)) return null;
+  const jump = () => {
+    scrolling.follow();
+    restFocus();
+  };
+  return (
+    <button type="button" className="icon-button jump" aria-label="Jump to latest" onClick={jump}>
+      <Icon name="down" />
+    </button>
+  );
+}

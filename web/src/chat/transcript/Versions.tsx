@@ -1,0 +1,32 @@
+import type { Message } from "../../api/schema.gen";
+import { orToast } from "../../problems/Toast";
+import { IconButton } from "../../ui/IconButton";
+import { useStore } from "../../ui/store";
+import { useChat } from "../context";
+import type { Scrolling } from "./scrolling";
+
+/** Steps between a message's edits or regenerations. */
+export function Versions({ message: { id, versions }, scrolling }: { message: Message; scrolling: Scrolling }) {
+  const { thread } = useChat();
+  const busy = useStore(thread.busy);
+  const place = versions.indexOf(id);
+
+  const stepTo = (version: string | undefined) => ({
+    disabled: busy || !version,
+    onClick() {
+      scrolling.release();
+      if (version) orToast("Could not show that version", () => thread.branch.view(version));
+    },
+  });
+
+  return (
+    <div className="versions">
+      <IconButton icon="previous" label="Previous version" {...stepTo(versions[place - 1])} />
+      <span aria-live="polite" aria-atomic="true">
+        <span className="visually-hidden">Version </span>
+        {place + 1}/{versions.length}
+      </span>
+      <IconButton icon="next" label="Next version" {...stepTo(versions[place + 1])} />
+    </div>
+  );
+}

@@ -1,0 +1,25 @@
+import type { Problem } from "../../api/problem";
+
+const aboutTheMessage = new Set([
+  "request_too_large",
+  "context_tokens",
+  "max_prompt_tokens",
+  "provider_bad_request",
+  "provider_content_filtered",
+  "provider_context_too_long",
+  "provider_request_too_large",
+]);
+
+/** Reports whether the same message would be refused again. */
+export function blamesMessage({ reason, param }: Problem): boolean {
+  return aboutTheMessage.has(reason) || param === "messages";
+}
+
+/** Reports whether another model might do better. */
+export function blamesModel({ reason, source }: Problem): boolean {
+  return source === "provider" || ["context_tokens", "unknown_model", "unpriced_model"].includes(reason);
+}
+
+export function isBudgetSpent({ code }: Problem): boolean {
+  return code === "insufficient_quota";
+}

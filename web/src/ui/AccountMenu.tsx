@@ -1,0 +1,45 @@
+import "./accountMenu.css";
+import type { ReactNode } from "react";
+import { type Session, signOut } from "../api/session";
+import { orToast } from "../problems/Toast";
+import { Menu, MenuChoice, MenuItem, MenuLabel, MenuLink, MenuSeparator } from "./Menu";
+import { useStore } from "./store";
+import { theme } from "./theme";
+
+const themes = [
+  { value: "system", label: "System", icon: "system" },
+  { value: "light", label: "Light", icon: "light" },
+  { value: "dark", label: "Dark", icon: "dark" },
+] as const;
+
+/** Sits at the foot of a sidebar. Its children are the page's own items. */
+export function AccountMenu({ session, children }: { session: Session; children?: ReactNode }) {
+  const name = session.name || session.email;
+  const trigger = (
+    <button type="button" className="account-button">
+      <span className="avatar" aria-hidden="true">
+        {[...name][0]?.toUpperCase()}
+      </span>
+      <span className="visually-hidden">Account menu:</span>
+      <span className="account-names">
+        <span>{name}</span>
+        <small>{session.tenant.name}</small>
+      </span>
+    </button>
+  );
+  return (
+    <Menu trigger={trigger} side="top">
+      <MenuLabel>{session.email}</MenuLabel>
+      <MenuLink icon="account" href="/account">
+        Account
+      </MenuLink>
+      {children}
+      <MenuSeparator />
+      <MenuChoice label="Theme" value={useStore(theme)} options={themes} onChange={(value) => theme.set(value)} />
+      <MenuSeparator />
+      <MenuItem icon="leave" onSelect={() => orToast("You are still signed in", signOut)}>
+        Sign out
+      </MenuItem>
+    </Menu>
+  );
+}

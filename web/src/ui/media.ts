@@ -1,0 +1,14 @@
+import { Store } from "./store";
+
+function matching(query: string): Store<boolean> {
+  const media = matchMedia(query);
+  const store = new Store(media.matches);
+  media.addEventListener("change", () => store.set(media.matches));
+  return store;
+}
+
+/** Text is typed on a keyboard that covers part of the screen, and has no Shift+Enter. */
+export const touchOnly = matching("(pointer: coarse) and (hover: none)");
+
+/** The style sheets use the same width. */
+export const narrow = matching("(max-width: 48rem)");

@@ -1,0 +1,100 @@
+import { expect } from "@playwright/test";
+import { expectAccessible } from "./support/axe";
+import { HELD_WORDS } from "./support/chat";
+import { test } from "./support/fixtures";
+
+test("the chat needs at most 200 KB of compressed script, all of it from this server", async ({
+  page,
+  chat,
+  server,
+}) => {
+  await chat.ask("brief");
+  const files = await page.evaluate(() => performance.getEntriesByType("resource").map((entry) => entry.toJSON()));
+  const bytes = files.filter(({ name }) => name.endsWith(".js")).reduce((sum, file) => sum + file.encodedBodySize, 0);
+  expect(bytes).toBeGreaterThan(0);
+  expect(bytes).toBeLessThanOrEqual(200_000);
+  expect(files.filter(({ name }) => !name.startsWith(`${server.url}/`))).toEqual([]);
+});
+
+test("a chosen theme overrides the system's, before the app's script has run", async ({ page, chat }) => {
+  const isDark = () => page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)) < 128);
+  await page.emulateMedia({ colorScheme: "dark" });
+  expect(await isDark()).toBe(true);
+  await chat.button(/^Account menu/).click();
+  await expect(page.getByRole("menuitem", { name: "Account" })).toHaveAttribute("href", "/account");
+  await expectAccessible(page);
+  await page.getByRole("menuitemradio", { name: "Dark" }).click();
+
+  await page.route("**/assets/*.js", (route) => route.fulfill({ contentType: "text/javascript", body: "" }));
+  await page.emulateMedia({ colorScheme: "light" });
+  await page.reload();
+  expect(await isDark()).toBe(true);
+});
+
+test("the keyboard's shortcuts do what their help says", async ({ page, chat }) => {
+  await chat.send("held");
+  await page.keyboard.press("Alt+/");
+  await expect(page.getByRole("dialog", { name: "Keyboard shortcuts" })).toContainText("New chatAltC");
+  await expectAccessible(page);
+  await page.keyboard.press("Escape");
+  await page.keyboard.press("Alt+m");
+  await expect(page.getByRole("combobox")).toBeFocused();
+  await page.keyboard.press("Escape");
+  await expect(chat.picker).toBeFocused();
+  await expect(chat.button("Stop")).toBeEnabled(); // those closed what was open, and no more
+
+  await page.keyboard.press("Alt+l");
+  await expect(chat.sidebar).toBeHidden();
+  await page.keyboard.press("Alt+g");
+  await expect(chat.search).toBeFocused();
+  await page.keyboard.press("Alt+i");
+  await expect(chat.input).toBeFocused();
+  const chooser = page.waitForEvent("filechooser");
+  await page.keyboard.press("Alt+u");
+  await chooser;
+  await page.keyboard.press("Escape");
+  await expect(chat.answer).toContainText("Stopped");
+  await page.keyboard.press("Alt+c");
+  await expect(chat.answers).toHaveCount(0);
+});
+
+test("nothing moves for someone who asks for reduced motion", async ({ page, chat }) => {
+  const moving = () =>
+    page.evaluate(() => document.getAnimations().filter((one) => one.playState === "running").length);
+  await chat.send("held");
+  await expect.poll(moving).toBeGreaterThan(0);
+  await page.emulateMedia({ reducedMotion: "reduce" });
+  await expect.poll(moving).toBe(0);
+});
+
+test.describe("on a phone", () => {
+  test.use({ viewport: { width: 375, height: 700 }, isMobile: true, hasTouch: true });
+
+  test("the sidebar is a drawer, Enter makes a new line, and the composer stays in sight", async ({
+    page,
+    chat,
+    server,
+  }) => {
+    await server.seed("Older", ["Hello"], "demo-markdown");
+    await page.reload();
+    await expect(chat.input).not.toBeFocused();
+    await chat.button("Show chats").tap();
+    await expect(chat.button("Hide chats")).toBeFocused();
+    await expectAccessible(page);
+    await chat.chats.tap();
+    await expect(chat.sidebar).toBeHidden();
+    await expect(chat.text).toBeVisible();
+    expect(await chat.transcript.evaluate((view) => view.scrollWidth)).toBeLessThanOrEqual(375);
+
+    await chat.choose("held");
+    await chat.input.tap();
+    await page.keyboard.type("One\nTwo");
+    await expect(chat.input).toHaveValue("One\nTwo");
+    await page.setViewportSize({ width: 375, height: 360 }); // as the keyboard does
+    await expect(chat.button("Send")).toBeInViewport({ ratio: 1 });
+    await chat.button("Send").tap();
+    await expect(chat.text).toHaveText(HELD_WORDS);
+    await expect(chat.text).toBeInViewport();
+    await expectAccessible(page);
+  });
+});
