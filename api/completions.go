@@ -17,8 +17,6 @@ import (
 	"sluice/tenants/ledger"
 )
 
-func (s *Server) CompleteChatAsPerson(c *fiber.Ctx) error { return s.completeChat(c, callerOf(c)) }
-
 func (s *Server) completeChat(c *fiber.Ctx, principal *tenants.Principal) error {
 	body, err := s.readChatRequest(c, principal.Tenant.ID)
 	if err != nil {

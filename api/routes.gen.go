@@ -190,9 +190,6 @@ type ServerInterface interface {
 	// GetAttachment Download an image
 	// (GET /attachments/{id})
 	GetAttachment(c *fiber.Ctx, id ID) error
-	// CompleteChatAsPerson `/v1/chat/completions`, for a signed-in person
-	// (POST /chat/completions)
-	CompleteChatAsPerson(c *fiber.Ctx) error
 	// ListConversations List or search the caller's conversations
 	// (GET /conversations)
 	ListConversations(c *fiber.Ctx, params ListConversationsParams) error
@@ -2473,24 +2470,6 @@ func (siw *ServerInterfaceWrapper) GetAttachment(c *fiber.Ctx) error {
 	return handler(c)
 }
 
-// CompleteChatAsPerson operation middleware
-func (siw *ServerInterfaceWrapper) CompleteChatAsPerson(c *fiber.Ctx) error {
-
-	handler := func(c *fiber.Ctx) error {
-		return siw.Handler.CompleteChatAsPerson(c)
-	}
-
-	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
-		m := siw.HandlerMiddlewares[i]
-		next := handler
-		handler = func(c *fiber.Ctx) error {
-			return m(c, next)
-		}
-	}
-
-	return handler(c)
-}
-
 // ListConversations operation middleware
 func (siw *ServerInterfaceWrapper) ListConversations(c *fiber.Ctx) error {
 
@@ -3567,8 +3546,6 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 	router.Delete(options.BaseURL+"/attachments/:id", wrapper.DeleteAttachment)
 
 	router.Get(options.BaseURL+"/attachments/:id", wrapper.GetAttachment)
-
-	router.Post(options.BaseURL+"/chat/completions", wrapper.CompleteChatAsPerson)
 
 	router.Get(options.BaseURL+"/conversations", wrapper.ListConversations)
 

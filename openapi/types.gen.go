@@ -2610,9 +2610,6 @@ type GetUsageCSVParams struct {
 	Reason *ReasonFilter `form:"reason,omitempty" json:"reason,omitempty"`
 }
 
-// CompleteChatAsPersonJSONBody defines body for CompleteChatAsPerson for application/json ContentType.
-type CompleteChatAsPersonJSONBody = map[string]any
-
 // ListConversationsParams defines parameters for ListConversations.
 type ListConversationsParams struct {
 	// Q Text to find in a title or a message, in any case and in any part of a word.
@@ -2746,9 +2743,6 @@ type UpdateOwnLimitsJSONRequestBody = OwnLimitChanges
 
 // UpdatePersonJSONRequestBody defines body for UpdatePerson for application/json ContentType.
 type UpdatePersonJSONRequestBody = PersonChanges
-
-// CompleteChatAsPersonJSONRequestBody defines body for CompleteChatAsPerson for application/json ContentType.
-type CompleteChatAsPersonJSONRequestBody = CompleteChatAsPersonJSONBody
 
 // CreateConversationJSONRequestBody defines body for CreateConversation for application/json ContentType.
 type CreateConversationJSONRequestBody = NewConversation

@@ -67,7 +67,6 @@ var accessRules = []accessRule{
 	{route: "GET /v1/models", allowed: allKeys},
 	{route: "GET /v1/models/m", allowed: allKeys},
 	{route: "GET /v1/alerts", allowed: allKeys},
-	{route: "POST /api/v1/chat/completions", allowed: allPeople, body: ask("m")},
 	{route: "GET /api/v1/models", allowed: allPeople | allKeys},
 	{route: "GET /api/v1/quota", allowed: allPeople | allKeys},
 	{route: "GET /api/v1/usage?group_by=tenant,key", allowed: allPeople | allKeys},

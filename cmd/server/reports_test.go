@@ -39,7 +39,7 @@ func TestReportsEqualTheLogOfRealTrafficBeforeAndAfterAFold(t *testing.T) {
 	atOnce(6, func(i int) response {
 		return []caller{acme, acme, second}[i%3].chat(ask([]string{"m", "other"}[i%2], streamed))
 	})
-	wantStatus(t, s.do(http.MethodPost, "/api/v1/chat/completions", "", ask("m"), "Cookie", cookie, "X-Sluice-Web", "1"), http.StatusOK)
+	owner{s, []string{"Cookie", cookie, "X-Sluice-Web", "1"}}.thread("m").say("Hello")
 	wantStatus(t, globex.chat(ask("m")), http.StatusTooManyRequests)
 
 	for range 2 {

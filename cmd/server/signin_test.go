@@ -68,12 +68,12 @@ func TestAnOperatorSignsInAndOut(t *testing.T) {
 	wantStatus(t, signedIn, http.StatusNoContent)
 	wantEqual(t, "Secure behind HTTPS", strings.Contains(signedIn.header.Get("Set-Cookie"), "secure"), true)
 	fromPage := []string{"Cookie", cookieOf(signedIn), "X-Sluice-Web", "1"}
-	answer := s.do(http.MethodPost, "/api/v1/chat/completions", "", ask("m", streamed), fromPage...)
-	wantWholeStream(t, answer, greeting)
-	want(t, s.record(answer.header), "key_id", "", "tenant", "acme-inc")
+	answer := owner{s, fromPage}.thread("m").say("Hello").ending()
+	want(t, answer, "message.status", "complete", "message.content", greeting)
+	want(t, s.admin(http.MethodGet, "/requests/"+answer.get("message.request_id").Str, ""), "key_id", "", "tenant", "acme-inc")
 	wantStatus(t, s.do(http.MethodPost, "/api/v1/admin/tenants", "", `{"slug":"new"}`, fromPage...), http.StatusCreated)
 
-	for _, path := range []string{"/api/v1/admin/tenants", "/api/v1/chat/completions", "/api/v1/session"} {
+	for _, path := range []string{"/api/v1/admin/tenants", "/api/v1/conversations", "/api/v1/session"} {
 		wantStatus(t, s.do(http.MethodPost, path, "", `{}`, fromPage[:2]...), http.StatusForbidden, "error.reason", "cross_origin")
 	}
 	wantStatus(t, s.do(http.MethodDelete, "/api/v1/session", "", "", fromPage...), http.StatusNoContent)

@@ -8,20 +8,6 @@ paths:
       responses:
         "200": {description: The models, content: {application/json: {schema: {$ref: "#/components/schemas/ModelList"}}}}
 
-  /chat/completions:
-    post:
-      operationId: completeChatAsPerson
-      summary: "`/v1/chat/completions`, for a signed-in person"
-      tags: [Chat]
-      x-roles: [person]
-      requestBody:
-        required: true
-        content: {application/json: {schema: {type: object}}}
-      responses:
-        "200":
-          description: The answer, in OpenAI's format
-          content: {application/json: {schema: {type: object}}, text/event-stream: {schema: {type: string}}}
-
 components:
   schemas:
     ModelList:
