@@ -146,7 +146,7 @@ test("images come by button, paste and drop, survive a reload, and reach the mod
   await expect(previews.last()).toHaveJSProperty("naturalWidth", 40);
   await expectAccessible(page);
   await chat.ask("demo", "");
-  await expect(chat.text).toContainText("3 images");
+  await expect(chat.text).toContainText("Images received: 3.");
   const [question] = await server.messages(chat.conversationId);
   expect(question?.attachments.map(({ width, height }) => [width, height])).toEqual([
     [2048, 1024],

@@ -36,6 +36,7 @@ test("a chat can be renamed, pinned, exported and deleted, and another tab sees 
   await server.seed("Newer");
   await chat.visit(id);
   const other = await chat.duplicate();
+  await other.input.fill("Unsent");
   const pick = async (title: string, item: string) => {
     await chat.chats.getByText(title).hover();
     await chat.pick(`Options for ${title}`, item);
@@ -68,7 +69,8 @@ test("a chat can be renamed, pinned, exported and deleted, and another tab sees 
   await expect(chat.chats).toHaveText(["Newer"]);
   await expect(page).toHaveURL(`${server.url}/`);
   await expect(chat.input).toBeFocused();
-  await expect(other.page.getByRole("heading", { name: "This conversation was not found" })).toBeVisible();
+  await other.page.getByRole("link", { name: "Start a new chat with your draft" }).click();
+  await expect(other.input).toHaveValue("Unsent");
 });
 
 test("a menu action that fails says so, and can be repeated", async ({ page, chat, server }) => {

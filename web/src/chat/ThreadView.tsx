@@ -1,5 +1,6 @@
 import { useEffect } from "react";
 import { Link, useSearchParams } from "wouter";
+import { navigate } from "wouter/use-browser-location";
 import { ProblemNotice } from "../problems/ProblemNotice";
 import { orToast } from "../problems/Toast";
 import { Button } from "../ui/Button";
@@ -23,13 +24,19 @@ export function ThreadView() {
     if (document.activeElement?.id !== SEARCH_ID) restFocus();
   }, []);
   useEffect(() => {
-    if (loaded && wantedMessage) orToast("Could not find the message", () => thread.branch.reveal(wantedMessage));
+    if (!loaded || !wantedMessage) return;
+    // Left in the address, it would bring that version back at every reload.
+    navigate(location.pathname, { replace: true });
+    orToast("Could not find the message", () => thread.branch.reveal(wantedMessage));
   }, [thread, loaded, wantedMessage]);
 
-  // An id that is not even well formed is a bad request.
-  if (problem?.source === "request" && problem.reason !== "signed_out") return <Missing />;
+  // An id that is not even well formed is a bad value.
+  if (problem?.reason === "not_found" || problem?.param === "id") return <Missing />;
 
-  const failure = problem && (
+  // Once there is something to read, a connection that is down is for a running answer to speak of.
+  const isToldElsewhere =
+    problem?.reason === "signed_out" || (loaded && problem?.source === "connection" && problem.retryable);
+  const failure = problem && !isToldElsewhere && (
     <ProblemNotice error={problem} heading={loaded ? "This conversation may be out of date" : undefined}>
       <Button onClick={() => thread.lookAt(true)}>Retry</Button>
     </ProblemNotice>
@@ -44,20 +51,27 @@ export function ThreadView() {
       ) : (
         <div className="placeholder column">{failure || <p className="loading hint">Loading the conversation…</p>}</div>
       )}
-      {/* A running answer has its own words for a connection that is down, and that is no news when idle. */}
-      <Composer>{loaded && problem?.source !== "connection" && failure}</Composer>
+      <Composer>{loaded && failure}</Composer>
       {isEmpty && <Demos />}
     </DropZone>
   );
 }
 
 function Missing() {
+  const { workspace, thread } = useChat();
+  const { text } = useStore(thread.draft);
+
+  function takeDraftAlong() {
+    workspace.newChat.get().draft.restore(text, []);
+    thread.draft.patch({ text: "" });
+  }
+
   return (
     <div className="placeholder column">
       <h2>This conversation was not found</h2>
       <p className="hint">It has been deleted, or it is someone else’s. Only its owner can open a conversation.</p>
-      <Link className="button primary" href="/">
-        Start a new chat
+      <Link className="button primary" href="/" onClick={takeDraftAlong}>
+        {text ? "Start a new chat with your draft" : "Start a new chat"}
       </Link>
     </div>
   );

@@ -7,7 +7,7 @@ import { Brand } from "../../ui/Brand";
 import { Icon } from "../../ui/Icon";
 import { IconButton } from "../../ui/IconButton";
 import { isComposing } from "../../ui/ime";
-import { MenuItem } from "../../ui/Menu";
+import { MenuItem, MenuLink } from "../../ui/Menu";
 import { narrow, touchOnly } from "../../ui/media";
 import { useStore } from "../../ui/store";
 import { OPEN_SIDEBAR_ID } from "../header/Header";
@@ -90,6 +90,11 @@ export function Sidebar({ session }: { session: Session }) {
         <div className="sidebar-bottom">
           <QuotaSummary />
           <AccountMenu session={session}>
+            {session.role !== "member" && (
+              <MenuLink icon="settings" href="/admin">
+                Admin console
+              </MenuLink>
+            )}
             <MenuItem icon="waiting" onSelect={() => overlay.set("limits")}>
               Your limits
             </MenuItem>

@@ -53,12 +53,14 @@ export class Branch extends Store<BranchState> {
     }
   }
 
-  async loadEarlier(): Promise<void> {
+  /** `around` is given the step that adds them, so that it can keep the reader's place. */
+  async loadEarlier(around: (add: () => void) => void): Promise<void> {
     const cursor = this.get().earlier;
     if (!cursor) return;
     const page = await listMessages(this.#id, EARLIER_PAGE, cursor);
     const { messages, earlier } = this.get();
-    if (earlier === cursor) this.patch({ messages: [...page.data, ...messages], earlier: page.next_cursor });
+    if (earlier !== cursor) return;
+    around(() => this.patch({ messages: [...page.data, ...messages], earlier: page.next_cursor }));
   }
 
   /** Views the branch that has this version of a message. */

@@ -14,6 +14,7 @@ import { Note } from "./Note";
 import { Progress } from "./Progress";
 import { Reasoning } from "./Reasoning";
 import type { Scrolling } from "./scrolling";
+import { spoken } from "./spoken";
 import { Usage } from "./Usage";
 import { useRedo } from "./useRedo";
 import { Versions } from "./Versions";
@@ -46,8 +47,7 @@ export const Answer = memo(function Answer({ message: stored, question, isLast, 
   const wasRunning = useRef(running);
   useEffect(() => {
     if (wasRunning.current && !running) {
-      // biome-ignore lint/performance/useDomNodeTextContent: textContent would run blocks and cells together
-      const words = [standIn, leftOut, text.current?.innerText, endingOf(message)?.text];
+      const words = [standIn, leftOut, text.current && spoken(text.current), endingOf(message)?.text];
       announce(words.filter(Boolean).join(" "));
     }
     wasRunning.current = running;

@@ -38,7 +38,7 @@ function Pulse({ said, shown }: { said: string; shown: string | undefined }) {
 function Answering({ message, heardAt }: { message: Message; heardAt: number | undefined }) {
   const isQuiet = useSecondsUntil(heardAt && heardAt + PATIENCE_MS) === 0 && heardAt !== undefined;
   const model = message.served_model ?? message.model;
-  const words = isQuiet ? `Still waiting for ${model}. The connection is fine.` : undefined;
+  const words = isQuiet ? `Still waiting for ${model}…` : undefined;
   return <Pulse said={words ?? "Answering…"} shown={words} />;
 }
 

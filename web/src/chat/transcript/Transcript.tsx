@@ -1,6 +1,8 @@
 import "./transcript.css";
 import { useMutation } from "@tanstack/react-query";
 import { Fragment, useLayoutEffect, useState } from "react";
+import { flushSync } from "react-dom";
+import type { Message } from "../../api/schema.gen";
 import { ProblemNotice } from "../../problems/ProblemNotice";
 import { Button } from "../../ui/Button";
 import { Icon } from "../../ui/Icon";
@@ -29,9 +31,7 @@ export function Transcript() {
   useLayoutEffect(() => {
     const message = spotlight && document.getElementById(spotlight.id);
     if (!message) return;
-    scrolling.show(
-      message.previousElementSibling?.matches(".trim-mark") ? (message.previousElementSibling as HTMLElement) : message,
-    );
+    scrolling.show(message);
     message.focus({ preventScroll: true });
   }, [scrolling, spotlight]);
 
@@ -40,10 +40,9 @@ export function Transcript() {
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard can scroll only what it can focus */}
       <section ref={scrolling.attach} data-scroller aria-label="Conversation" tabIndex={0}>
         <div className="column messages">
-          {earlier && <Earlier />}
+          {earlier && <Earlier scrolling={scrolling} />}
           {messages.map((message, index) => (
-            // Versions share a key, so that the arrows between them keep the focus.
-            <Fragment key={message.parent_id ?? "first"}>
+            <Fragment key={placeOf(message, messages[index - 1])}>
               {message.id === trimmed?.first_kept_id && (
                 <p className="trim-mark">
                   <Icon name="trimmed" />
@@ -69,9 +68,21 @@ export function Transcript() {
   );
 }
 
-function Earlier() {
+/** All that can stand in one place share a key: versions keep the focus, and an unsent turn its state once it is stored. */
+function placeOf(message: Message, before: Message | undefined): string {
+  return `${message.role} after ${(message.role === "user" ? message : before)?.parent_id}`;
+}
+
+function Earlier({ scrolling }: { scrolling: Scrolling }) {
   const { branch } = useChat().thread;
-  const loading = useMutation({ mutationFn: () => branch.loadEarlier() });
+  const loading = useMutation({
+    mutationFn: () =>
+      branch.loadEarlier((add) => {
+        const restorePlace = scrolling.holdPlace();
+        flushSync(add);
+        restorePlace();
+      }),
+  });
   const top = useOnSight(!loading.isPending && !loading.error, loading.mutate);
   return (
     <div ref={top} className="earlier">

@@ -4,6 +4,8 @@ import { Store } from "../../ui/store";
 const ROUNDING_PX = 2;
 /** The bottom moves while an answer streams, so a scroll towards it may fall a little short. */
 const NEAR_BOTTOM_PX = 64;
+/** Leaves what is just above a message in sight with it. */
+const HEADROOM_PX = 96;
 
 /** Keeps a scroller at its bottom, except while the reader has scrolled up. Then it holds what they are reading. */
 export class Scrolling {
@@ -11,8 +13,7 @@ export class Scrolling {
   #element: HTMLElement | undefined;
   #following = true;
   #top = 0;
-  /** A message in view, and how far down the content it was. */
-  #anchor: { message: HTMLElement; offset: number } | undefined;
+  #height = 0;
 
   /** A ref for the scroller, whose one child holds the messages. */
   readonly attach = (element: HTMLElement) => {
@@ -24,7 +25,7 @@ export class Scrolling {
     element.addEventListener("wheel", ({ deltaY }) => deltaY < 0 && this.release(), options);
     element.addEventListener("keydown", (event) => scrollsUp(event) && this.release(), options);
 
-    const resizes = new ResizeObserver(() => this.#keepPlace());
+    const resizes = new ResizeObserver(() => this.#keepUp());
     for (const box of [element, ...element.children]) resizes.observe(box);
     this.follow();
     return () => {
@@ -47,22 +48,32 @@ export class Scrolling {
 
   show(message: HTMLElement): void {
     this.#following = false;
-    this.#scrollTo(message.offsetTop - NEAR_BOTTOM_PX);
+    this.#scrollTo(message.offsetTop - HEADROOM_PX);
   }
 
-  #keepPlace(): void {
-    const anchor = this.#anchor;
-    const shift = anchor?.message.isConnected ? anchor.message.offsetTop - anchor.offset : 0;
+  /**
+   * Call it before messages are added above, and its result after. Browsers hold the reader's place themselves,
+   * but not at the very top, and Safari nowhere.
+   */
+  holdPlace(): () => void {
+    const first = this.#element?.querySelector(".message");
+    const before = first?.getBoundingClientRect().top ?? 0;
+    return () => {
+      if (this.#following || !this.#element || !first?.isConnected) return;
+      const shift = first.getBoundingClientRect().top - before;
+      if (shift !== 0) this.#scrollTo(this.#element.scrollTop + shift);
+    };
+  }
+
+  #keepUp(): void {
     this.#noteMovement(); // the reader's scroll event may not have fired yet
     if (this.#following) this.follow();
-    else if (shift !== 0) this.#scrollTo(this.#top + shift);
   }
 
   #scrollTo(top: number): void {
     if (!this.#element) return;
     this.#element.scrollTop = top;
     this.#top = this.#element.scrollTop;
-    this.#anchor = undefined;
     this.#noteMovement();
   }
 
@@ -70,22 +81,16 @@ export class Scrolling {
     if (!this.#element) return;
     const { scrollTop, scrollHeight, clientHeight } = this.#element;
     const gap = scrollHeight - clientHeight - scrollTop;
+    // Text gets its true height as it comes into view, which can pull the position up with no reader behind it.
+    const isSettling =
+      scrollTop < this.#top && scrollHeight !== this.#height && !this.#element.querySelector("[aria-busy=true]");
     if (scrollTop > this.#top && gap <= NEAR_BOTTOM_PX) this.#following = true;
-    else if (scrollTop < this.#top && gap > ROUNDING_PX) this.#following = false;
+    else if (scrollTop < this.#top && gap > ROUNDING_PX && !isSettling) this.#following = false;
     this.#top = scrollTop;
+    this.#height = scrollHeight;
     this.isAway.set(!this.#following && gap > NEAR_BOTTOM_PX);
-    this.#dropAnchor(this.#element);
-  }
-
-  /** Safari has no scroll anchoring of its own, and no browser has any at the very top, where earlier messages come. */
-  #dropAnchor(element: HTMLElement): void {
-    const old = this.#anchor;
-    if (this.#following) this.#anchor = undefined;
-    else if (!old?.message.isConnected || old.message.offsetTop === old.offset) {
-      const messages = [...element.querySelectorAll<HTMLElement>(".message")];
-      const message = messages.find(({ offsetTop, offsetHeight }) => offsetTop + offsetHeight > this.#top);
-      this.#anchor = message && { message, offset: message.offsetTop };
-    }
+    // While following, the browser's own corrections would pass for the reader's scrolling.
+    this.#element.style.overflowAnchor = this.#following ? "none" : "";
   }
 }
 
