@@ -110,10 +110,11 @@ test("a reload and a second tab pick up a running answer, and either can stop it
   await expect(other.text).toHaveText("Noted.");
   await chat.send("counting", "Second");
   await expect(other.questions).toHaveText(["First", "Second"]);
-  await other.expectCountingOn();
   await page.reload();
   await chat.expectCountingOn();
 
+  await other.page.bringToFront();
+  await other.expectCountingOn();
   await other.button("Stop").click();
   await expect(chat.answer).toContainText("Stopped.");
   await other.expectEnded();
@@ -163,10 +164,11 @@ test("seven idle tabs hold no stream, and Stop gets through when six do", async 
   await expect.poll(() => relay.openStreams).toBe(0);
 
   for (const [count, tab] of tabs.entries()) {
+    await tab.page.bringToFront();
     await tab.chats.getByText(`Running ${count}`).click();
     await expect.poll(() => relay.openStreams).toBe(count + 1);
   }
-  await tabs[0]?.button("Stop").click();
+  await tabs.at(-1)?.button("Stop").click();
   await expect.poll(() => server.openStreams()).toBe(5);
 });
 

@@ -69,6 +69,7 @@ test("a chat can be renamed, pinned, exported and deleted, and another tab sees 
   await expect(chat.chats).toHaveText(["Newer"]);
   await expect(page).toHaveURL(`${server.url}/`);
   await expect(chat.input).toBeFocused();
+  await other.page.bringToFront();
   await other.page.getByRole("link", { name: "Start a new chat with your draft" }).click();
   await expect(other.input).toHaveValue("Unsent");
 });

@@ -52,11 +52,12 @@ export class Chat {
     await this.page.goto(new URL(`/c/${conversationId}`, this.page.url()).href);
   }
 
-  /** Opens the same address in another tab. */
+  /** Opens the same address in another tab, behind this one. */
   async duplicate(url = this.page.url()): Promise<Chat> {
     const other = new Chat(await this.page.context().newPage());
     await other.page.goto(url);
     await expect(other.picker).toBeVisible();
+    await this.page.bringToFront(); // a tab behind another gets few frames, which makes each click slow
     return other;
   }
 
