@@ -30,6 +30,7 @@ const byReason: Record<string, string> = {
   model_lacks_vision: "This model does not take images",
   answer_running: "An answer is still being written",
   image_storage_full: "Your image storage is full",
+  text_storage_full: "Your chat storage is full",
   not_found: "That is no longer there",
   cancelled_by_admin: "An administrator stopped this answer",
   signed_out: "Your session ended",
