@@ -32,6 +32,7 @@ export class Server {
   #settings: Record<string, string> = {};
   #process: SluiceProcess | undefined;
   #simulator: SluiceProcess | undefined;
+  readonly #peers: SluiceProcess[] = [];
   #killed = false;
 
   /** Serves the demo models or, given steps, a scripted model for each. */
@@ -45,6 +46,15 @@ export class Server {
   async setUp(): Promise<void> {
     const setup = { ...OPERATOR, token: this.setupLink.split("#token=")[1] };
     this.sessionToken = sessionIn(await this.#call("POST", "/setup", setup));
+  }
+
+  /** Starts another node on the same database and policy, and returns its address. */
+  async addNode(): Promise<string> {
+    const DATABASE_URL = JSON.parse((await this.#process?.printed(/"url":("postgres:[^"]+")/)) ?? "");
+    const settings = { ...this.#settings, DATABASE_URL, SLUICE_LISTEN: "127.0.0.1:0", SLUICE_DRAIN_TIMEOUT: "0s" };
+    const peer = new SluiceProcess([], this.#folder, settings);
+    this.#peers.push(peer);
+    return peer.printed(/models at (\S+)\n/);
   }
 
   /** Calls the admin API. */
@@ -128,6 +138,7 @@ export class Server {
       // A killed Sluice leaves its Postgres running, and the next one clears it away.
       if (this.#killed) await this.restart("127.0.0.1:0");
     } finally {
+      await Promise.all(this.#peers.map((peer) => peer.end("SIGTERM")));
       await this.#process?.end("SIGTERM");
       await this.#simulator?.end("SIGTERM");
       await rm(this.#folder, { recursive: true, force: true });

@@ -85,6 +85,7 @@ function TroubleRow({ trouble, route }: { trouble: Trouble; route?: RouteStatus 
             {crowded ? "Caused most by" : "Hits"}
             {tenants.slice(0, MOST_SHARES).map(({ slug, name, share }) => (
               <span key={slug}>
+                {" "}
                 <Link href={tenantPath(slug)}>{name}</Link> {formatPercent(share)}
               </span>
             ))}
@@ -94,7 +95,7 @@ function TroubleRow({ trouble, route }: { trouble: Trouble; route?: RouteStatus 
       <div className="cluster">
         {heaviest && crowded && (
           <>
-            <RemedyButton kind="throttle" tenant={heaviest} />
+            <RemedyButton kind="throttle" tenant={heaviest} named={route !== undefined} />
             <RemedyButton kind="cancel" tenant={heaviest} />
           </>
         )}

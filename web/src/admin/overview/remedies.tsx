@@ -46,7 +46,7 @@ function RemedyDialog({ remedy, onClose }: { remedy: Remedy; onClose(): void }) 
 }
 
 /** It is absent for those who may not use it. */
-export function RemedyButton(remedy: Remedy) {
+export function RemedyButton({ named, ...remedy }: Remedy & { named?: boolean }) {
   const begin = use(Begin);
   const { operates, manages } = useAccess();
   if (!(remedy.kind === "cancel" ? manages : operates)) return null;
@@ -55,10 +55,10 @@ export function RemedyButton(remedy: Remedy) {
     <button
       type="button"
       className="button small"
-      aria-label={`${labels[remedy.kind]}: ${subject}`}
+      aria-label={`${labels[remedy.kind]} ${subject}`}
       onClick={() => begin(remedy)}
     >
-      {labels[remedy.kind]}
+      {labels[remedy.kind]} {named && <bdi className="remedy-subject">{subject}</bdi>}
     </button>
   );
 }

@@ -43,7 +43,7 @@ export function FallbackPreview({ policy: { models, workflows } }: { policy: Pol
     <Section title="Preview" description="Sluice judges a made-up request as it would a real one, and sends nothing.">
       <div className="cluster fallback-request">
         <Select label="Model" value={model} options={options(models)} onChange={(model) => setView({ model })} />
-        <TenantChoice all="A tenant with default limits" value={tenant} onChange={(tenant) => setView({ tenant })} />
+        <TenantChoice all="A new tenant" value={tenant} onChange={(tenant) => setView({ tenant })} />
         <Choice
           label="Workflow"
           all="Default workflow"

@@ -77,7 +77,13 @@ export function operationsOf(document: ApiDocument): Operation[] {
       const parameters = [...(item.parameters ?? []), ...(declared.parameters ?? [])].map((one) =>
         resolve(document, one),
       );
-      return { ...declared, method: method.toUpperCase(), path, parameters };
+      return {
+        ...declared,
+        summary: declared.summary.replaceAll("`", ""),
+        method: method.toUpperCase(),
+        path,
+        parameters,
+      };
     }),
   );
 }

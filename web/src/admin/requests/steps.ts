@@ -125,7 +125,7 @@ export function stepsOf(record: RequestRecord): Step[] {
       tone: "info",
       start: Math.max(0, untilSent - queued - tenant_wait_ms),
       length: tenant_wait_ms,
-      notes: ["The time taken includes any wait for the tenant’s own limits."],
+      notes: [tenant_wait_ms >= NOTICEABLE_MS && "That includes any wait for the tenant’s limits."],
     },
     {
       title: queued >= NOTICEABLE_MS ? "Queued for a route" : "No queue for the route",

@@ -53,7 +53,9 @@ function useWidth() {
 
 export const Swatch = ({ color }: { color: string }) => <span className="swatch" style={{ background: color }} />;
 
-export function Chart({ title, period, series, scale }: ChartProps) {
+export function Chart({ title, period, series: all, scale }: ChartProps) {
+  const [hidden, setHidden] = useState<string[]>([]);
+  const series = all.filter(({ id }) => !hidden.includes(id));
   const [frame, width] = useWidth();
   const [pointed, setPointed] = useState<number>();
   const steps = stepsOf(period);
@@ -152,10 +154,17 @@ export function Chart({ title, period, series, scale }: ChartProps) {
         )}
       </div>
       <ul className="chart-legend">
-        {series.map(({ id, name, color }) => (
+        {all.map(({ id, name, color }) => (
           <li key={id}>
-            <Swatch color={color} />
-            <bdi>{name}</bdi>
+            <button
+              type="button"
+              aria-pressed={!hidden.includes(id)}
+              title="Show or hide it"
+              onClick={() => setHidden(hidden.includes(id) ? hidden.filter((other) => other !== id) : [...hidden, id])}
+            >
+              <Swatch color={color} />
+              <bdi>{name}</bdi>
+            </button>
           </li>
         ))}
       </ul>
@@ -167,7 +176,7 @@ export function Chart({ title, period, series, scale }: ChartProps) {
             <thead>
               <tr>
                 <th scope="col">From (UTC)</th>
-                {series.map(({ id, name }) => (
+                {all.map(({ id, name }) => (
                   <th key={id} scope="col">
                     {name}
                   </th>
@@ -178,7 +187,7 @@ export function Chart({ title, period, series, scale }: ChartProps) {
               {steps.map((time, step) => (
                 <tr key={time}>
                   <th scope="row">{long.format(time)}</th>
-                  {series.map(({ id, values }) => (
+                  {all.map(({ id, values }) => (
                     <td key={id}>{figure(values[step])}</td>
                   ))}
                 </tr>

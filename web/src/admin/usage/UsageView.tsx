@@ -153,7 +153,7 @@ function LeadersChart({
     values: values(rank),
   }));
   if (hasRest) series.push(remainder(values(top.length), series, measure));
-  return <Chart title={`${measure.label} by ${by}`} period={period} series={series} scale={measure} />;
+  return <Chart key={by} title={`${measure.label} by ${by}`} period={period} series={series} scale={measure} />;
 }
 
 const ChartLoading = () => (
@@ -165,7 +165,10 @@ const ChartLoading = () => (
 function Outcomes({ period, query }: Slice) {
   const report = useQuery(usageQuery({ ...query, group_by: ["outcome"], interval: period.interval }));
   return (
-    <Section title="Outcomes" description="How requests ended. Those that were refused never reached a provider.">
+    <Section
+      title="Outcomes"
+      description="How requests ended. Hide the successes, in the legend, to see the rest closely."
+    >
       <Loaded query={report}>
         {({ data }) => <Chart title="Outcomes" period={period} series={outcomeSeries(data, period)} scale={arrivals} />}
       </Loaded>

@@ -34,7 +34,6 @@ export const groupings: Record<UsageDimension, Grouping> = {
     id: (row) => row.person_id,
     name: ({ person_id, person_email }) =>
       person_email ?? (person_id ? removed("person", person_id) : "Keys, with no person"),
-    inTenant: true,
     next: "model",
   },
   outcome: {

@@ -38,7 +38,7 @@ export function valuesOf(rows: UsageRow[], period: Period, measure: Measure): Se
 
 /** What the drawn series leave of the whole. A mean cannot be taken apart, so there it is the whole itself. */
 export function remainder(whole: Series["values"], drawn: Series[], measure: Measure): Series {
-  if (measure.kind === "mean") return { id: "", name: "All", color: REST, values: whole };
+  if (measure.kind === "mean") return { id: "", name: "Overall mean", color: REST, values: whole };
   // The reports are of slightly different instants, so the newest step can come out below zero.
   const values = whole.map((sum, step) =>
     Math.max(
