@@ -1,0 +1,37 @@
+import { expect, test } from "@playwright/test";
+import { requestIdIn } from "../../src/admin/requests/requestId";
+import { customPeriod, dayOf, describePeriod, type Period, presetPeriod, stepsOf } from "../../src/admin/usage/period";
+
+test("a request id is found in whatever was pasted", () => {
+  const digits = "01a2d5ab13ae7d13ad2b2dff967e5bbd";
+  const id = `req_${digits}`;
+  const pasted = [
+    ` "${id}"\n`,
+    `“${id}”.`,
+    `X-Request-Id: ${id.toUpperCase()}`,
+    `trace=${"f".repeat(32)} request_id=${id} ok`,
+    digits,
+    "01a2d5ab-13ae-7d13-ad2b-2dff967e5bbd",
+  ];
+  expect(pasted.map(requestIdIn)).toEqual(pasted.map(() => id));
+  for (const text of ["", id.slice(0, -1), `${id}0`, `trace=${digits} ok`]) expect(requestIdIn(text)).toBeUndefined();
+});
+
+test("periods are whole UTC days and months, with the last day included", () => {
+  const now = Date.parse("2028-03-31T23:59:00Z");
+  expect(stepsOf(presetPeriod("last-month", now))).toHaveLength(29);
+  expect(stepsOf(presetPeriod("24h", now))).toHaveLength(24);
+  expect(describePeriod(presetPeriod("7d", now))).toMatch(/^Mar 25\s–\s31, 2028 UTC, by day$/);
+  expect(stepsOf(customPeriod("2028-01-01", "2028-01-01") as Period)).toHaveLength(24);
+  expect(stepsOf(customPeriod("2027-10-31", "2028-03-01") as Period).map(dayOf)).toEqual([
+    "2027-10-01",
+    "2027-11-01",
+    "2027-12-01",
+    "2028-01-01",
+    "2028-02-01",
+    "2028-03-01",
+  ]);
+  expect(customPeriod("2028-01-02", "2028-01-01")).toBe("The last day is before the first.");
+  for (const day of ["", "2027-02-30", "0002-01-01"])
+    expect(customPeriod(day, "2028-01-01")).toMatch(/^Choose a first/);
+});
