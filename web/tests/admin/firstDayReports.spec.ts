@@ -92,7 +92,7 @@ test("the first day, once there is traffic", async ({ page, admin, installation 
     await expect(admin.dialog).toContainText("Answered in");
     await installation.script("ponder", { fault: "out_of_credit" });
     await admin.button("Probe again").click();
-    await expect(admin.dialog).toContainText(/Failed after.*credit/);
+    await expect(admin.dialog).toContainText(/Failed after.*out of credit/);
     await admin.confirm("Done");
     await expectAccessible(page);
 

@@ -3,6 +3,7 @@ import type { RouteStatus } from "../../api/schema.gen";
 import { Field } from "../../ui/Field";
 import { formatDuration, formatRelative } from "../format";
 import { useChange } from "../queries";
+import { describeFailure } from "../requests/words";
 import { FormDialog } from "../ui/FormDialog";
 import { toast } from "../ui/toasts";
 
@@ -90,7 +91,11 @@ export function ProbeDialog({ route: { name: route }, onClose }: RouteDialogProp
             <strong>
               {result.answered ? "Answered in" : "Failed after"} {formatDuration(result.duration_ms)}
             </strong>
-            {result.failure?.summary}
+            {result.failure && (
+              <>
+                {describeFailure(result.failure.class)}.<code className="hint">{result.failure.summary}</code>
+              </>
+            )}
           </p>
         )}
       </div>

@@ -1,7 +1,7 @@
 import type { RequestAttempt, RequestRecord } from "../../api/schema.gen";
 import { formatCount, formatDuration, formatExactUsd, plural } from "../format";
 import type { Tone } from "../ui/Badge";
-import { describeOutcome, describeReason, inWords } from "./words";
+import { describeFailure, describeOutcome, describeReason, inWords } from "./words";
 
 export interface Step {
   title: string;
@@ -27,16 +27,6 @@ const decisions: Record<string, string> = {
   stop: "Decided to stop",
 };
 
-const failures: Record<string, string> = {
-  rate_limited: "The provider’s rate limit refused it",
-  overloaded: "The provider was overloaded",
-  server_error: "The provider had an error",
-  network_error: "The connection to the provider failed",
-  silent: "The provider went silent",
-  quota_exhausted: "The account at the provider is out of credit or quota",
-  auth: "The provider refused our key",
-};
-
 function trimming({ trimmed_messages: dropped, estimated_prompt_tokens: tokens, retrimmed }: RequestRecord): Step {
   return {
     title: dropped > 0 ? `Trimmed ${plural(dropped, "message")}` : "Nothing trimmed",
@@ -57,11 +47,7 @@ function attemptStep(attempt: RequestAttempt, record: RequestRecord): Step {
   ].filter(Boolean);
   const headers = Object.entries(attempt.rate_limit_headers ?? {}).map(([name, value]) => `${name}: ${value}`);
   const answered = !attempt.class && record.outcome === "success";
-  const result = attempt.class
-    ? (failures[attempt.class] ?? inWords(attempt.class))
-    : answered
-      ? "Answered"
-      : "Ended from our side";
+  const result = attempt.class ? describeFailure(attempt.class) : answered ? "Answered" : "Ended from our side";
   return {
     title: `Attempt ${number}: ${route ?? model}${scope in scopes ? ` (${scopes[scope]})` : ""}`,
     tone: attempt.class ? "danger" : answered ? "good" : "neutral",

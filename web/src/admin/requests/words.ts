@@ -24,3 +24,15 @@ export const describeOutcome = (outcome: string | null) =>
     : (outcomes[outcome as Outcome] ?? { label: inWords(outcome), tone: "neutral" });
 
 export const describeReason = (reason: string) => (isLimit(reason) ? `${labelOf(reason)} limit` : inWords(reason));
+
+const failures: Record<string, string> = {
+  rate_limited: "The provider’s rate limit refused it",
+  overloaded: "The provider was overloaded",
+  server_error: "The provider had an error",
+  network_error: "The connection to the provider failed",
+  silent: "The provider went silent",
+  quota_exhausted: "The account at the provider is out of credit or quota",
+  auth: "The provider refused our key",
+};
+
+export const describeFailure = (failureClass: string) => failures[failureClass] ?? inWords(failureClass);

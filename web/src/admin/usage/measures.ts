@@ -40,6 +40,8 @@ export const measures = {
   },
 } satisfies Record<string, Measure>;
 
+export type MeasureName = keyof typeof measures;
+
 export const arrivals = count("Requests and refusals", (row) => row.requests + row.refused);
 
 export function totalOf(measure: Measure, row: UsageMeasures): string {
