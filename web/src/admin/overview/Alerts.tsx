@@ -4,6 +4,7 @@ import { api, dataOf } from "../../api/client";
 import { Problem } from "../../api/problem";
 import type { Alert } from "../../api/schema.gen";
 import { useAccess } from "../access";
+import { Action } from "../ui/Action";
 import { Badge, type Tone } from "../ui/Badge";
 import { Section } from "../ui/Page";
 import { Time } from "../ui/Time";
@@ -25,9 +26,7 @@ const kinds: Record<Alert["kind"], [string, Tone]> = {
 export function Alerts({ alerts }: { alerts: Alert[] }) {
   const [all, setAll] = useState(false);
   const more = alerts.length > AT_FIRST && (
-    <button type="button" className="button small" onClick={() => setAll(!all)}>
-      {all ? "Show fewer" : `Show all ${alerts.length}`}
-    </button>
+    <Action onClick={() => setAll(!all)}>{all ? "Show fewer" : `Show all ${alerts.length}`}</Action>
   );
   return (
     <Section title="Alerts" description={alerts.length === 0 && "None is firing."} actions={more}>
@@ -67,13 +66,8 @@ export function TestAlertButton() {
   });
   if (!useAccess().operates) return null;
   return (
-    <button
-      type="button"
-      className="button small"
-      aria-disabled={test.isPending}
-      onClick={() => test.isPending || test.mutate()}
-    >
+    <Action pending={test.isPending} onClick={() => test.mutate()}>
       Send a test alert
-    </button>
+    </Action>
   );
 }

@@ -6,6 +6,7 @@ import { formatCount, formatDuration, formatPercent, plural } from "../format";
 import { isLimit, labelOf } from "../limits/catalogue";
 import { causes } from "../providers/causes";
 import { tenantPath } from "../queries";
+import { Action } from "../ui/Action";
 import { Badge } from "../ui/Badge";
 import { Section } from "../ui/Page";
 import { troubleKey } from "./live";
@@ -19,9 +20,7 @@ const QUIET_MS = 5000;
 export function Troubles({ overview: { troubles, routes } }: { overview: Overview }) {
   const [all, setAll] = useState(false);
   const more = troubles.length > AT_FIRST && (
-    <button type="button" className="button small" onClick={() => setAll(!all)}>
-      {all ? "Show fewer" : `Show all ${troubles.length}`}
-    </button>
+    <Action onClick={() => setAll(!all)}>{all ? "Show fewer" : `Show all ${troubles.length}`}</Action>
   );
   return (
     <Section title="What is holding requests back" actions={more}>
