@@ -85,6 +85,16 @@ test("the first day, once there is traffic", async ({ page, admin, installation 
     await expect(table("Requests")).toHaveText([/Running.*t1 key.*scribe/]);
   });
 
+  await test.step("a tenant's page has its own usage, over any range", async () => {
+    await admin.open(server, "/tenants/t4/usage");
+    await expect(table("Usage by model")).toHaveText([/^breeze40/]);
+    await admin.field("Period").selectOption("custom");
+    await admin.field("Last day (UTC)").fill("2020-01-31");
+    await expect(page.getByText("The last day is before the first.")).toBeVisible();
+    await admin.field("First day (UTC)").fill("2020-01-01");
+    await expect(page.getByText("No usage in this period")).toBeVisible();
+  });
+
   await test.step("providers have prices, probes and a preview of fallbacks", async () => {
     await admin.go("Providers");
     await admin.button("Probe cirrus/ponder").click();

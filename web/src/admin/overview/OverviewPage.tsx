@@ -7,7 +7,7 @@ import type { Activity, Overview } from "../../api/schema.gen";
 import { useAccess } from "../access";
 import { formatCount, formatDateTime, plural } from "../format";
 import { RouteTable } from "../providers/RouteTable";
-import { describeReason } from "../requests/words";
+import { inWords } from "../requests/words";
 import { Badge } from "../ui/Badge";
 import { Page, Section } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
@@ -41,6 +41,7 @@ export default function OverviewPage() {
   const stale = useStale(query.dataUpdatedAt) || query.isRefetchError;
   const { shown, unseen, hold, release } = useSteady(query.data);
   const unused = useUnused(query.data);
+  const firing = query.data?.alerts.length ?? 0;
 
   return (
     <Page
@@ -49,6 +50,7 @@ export default function OverviewPage() {
         shown && (
           <>
             <Badge tone={stale ? "danger" : "good"}>{stale ? "Stale" : "Live"}</Badge>
+            {firing > 0 && <Badge tone="danger">{plural(firing, "alert")} firing</Badge>}
             {unseen > 0 && <Badge tone="warning">{plural(unseen, "new problem")}: move the pointer away</Badge>}
           </>
         )
@@ -97,32 +99,29 @@ function Board({ overview }: { overview: Overview }) {
     <>
       <Figures activity={overview.activity} />
       <Troubles overview={overview} />
-      <Alerts alerts={overview.alerts} />
       {seesAll && (
-        <>
-          <Section
-            title="Routes"
-            actions={
-              route_count > routes.length && <Link href="/admin/providers">All {plural(route_count, "route")}</Link>
-            }
-          >
-            <RouteTable
-              routes={routes}
-              empty={<Empty title="No routes">Sluice has no provider to send requests to.</Empty>}
-            />
-          </Section>
-          <BusyTenants tenants={overview.tenants} />
-          <Nodes overview={overview} />
-        </>
+        <Section
+          title="Routes"
+          actions={
+            route_count > routes.length && <Link href="/admin/providers">All {plural(route_count, "route")}</Link>
+          }
+        >
+          <RouteTable
+            routes={routes}
+            empty={<Empty title="No routes">Sluice has no provider to send requests to.</Empty>}
+          />
+        </Section>
       )}
+      <Alerts alerts={overview.alerts} />
+      {seesAll && <BusyTenants tenants={overview.tenants} />}
+      {seesAll && <Nodes overview={overview} />}
     </>
   );
 }
 
 function commonest(reasons: Record<string, number>): string {
-  const [first, ...others] = Object.entries(reasons).toSorted(([, a], [, b]) => b - a);
-  if (!first) return "In the last minute";
-  return `${describeReason(first[0])}${others.length > 0 ? `, and ${others.length} more` : ""}`;
+  const [first] = Object.entries(reasons).toSorted(([, a], [, b]) => b - a);
+  return first ? `${formatCount(first[1])}: ${inWords(first[0]).toLowerCase()}` : "In the last minute";
 }
 
 function Figures({ activity }: { activity: Activity }) {
