@@ -1,12 +1,6 @@
-export const formatCount = (count: number) => count.toLocaleString("en");
+import { formatCount } from "../ui/format";
 
-export const plural = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
-
-/** One answer can cost a small fraction of a cent, which must not read as nothing. */
-export function formatUsd(amount: number): string {
-  const digits = amount > 0 && amount < 0.01 ? { maximumSignificantDigits: 2 } : {};
-  return amount.toLocaleString("en", { style: "currency", currency: "USD", ...digits });
-}
+export { formatCount, formatUsd, plural } from "../ui/format";
 
 /** For a limit or a price, which must not be rounded. */
 export const formatExactUsd = (amount: number) =>

@@ -7,6 +7,7 @@ import { DEMO_ANSWER } from "../support/chat";
 import { OPERATOR } from "../support/server";
 import { test } from "./console";
 
+// The day goes on in firstDayReports.spec.ts, where there is traffic to report on.
 test("the first day", async ({ page, app, admin, ownServer: server }) => {
   test.slow();
   const tenant = (slug: string) => server.admin<Tenant>("GET", `/tenants/${slug}`);
@@ -26,7 +27,8 @@ test("the first day", async ({ page, app, admin, ownServer: server }) => {
     await page.getByRole("link", { name: "Open the chat" }).click();
     await app.ask("demo");
     await expect(app.text).toHaveText(DEMO_ANSWER);
-    await page.goto(`${server.url}/admin`);
+    await page.getByRole("button", { name: /^Account menu/ }).click();
+    await page.getByRole("menuitem", { name: "Admin console" }).click();
   });
 
   await test.step("create a plan and a tenant", async () => {
@@ -160,6 +162,4 @@ test("the first day", async ({ page, app, admin, ownServer: server }) => {
     await expect(names).toHaveText(["Acme"]);
     expect((await tenant("initech")).limits).toMatchObject({ concurrent_streams: 20, monthly_usd: 99.5 });
   });
-
-  // Charts, providers, the test alert, the audit log and the API reference follow here.
 });

@@ -65,7 +65,8 @@ test("a tenant admin, on a phone, has their own tenant and can only tighten it",
   expect((await server.admin<Tenant>("GET", `/tenants/${slug}`)).own_limits).toEqual({ daily_usd: 4 });
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
 
-  await admin.tab("People");
+  await admin.button("Open the navigation").click();
+  await admin.go("People");
   await admin.button("Invite someone").click();
   await expect(admin.field("Role").getByRole("option")).toHaveText(["Member", "Tenant admin"]);
   await page.goto(`${server.url}/admin/tenants/acme`);

@@ -18,6 +18,8 @@ test("two admins do not overwrite each other, and a refresh leaves the form alon
   const { slug, read, change } = await create(server, { limits: { daily_usd: 10 } });
   await admin.open(server, `/tenants/${slug}/limits`);
   await admin.field("Daily spend").fill("20");
+  await admin.field("Concurrent streams: kind").selectOption("Blocked");
+  await admin.field("Concurrent streams: kind").selectOption("Inherit");
   await change({ name: "Renamed", limits: { daily_usd: 15, concurrent_streams: 3 } });
   await page.evaluate(() => dispatchEvent(new Event("visibilitychange")));
   await expect(admin.heading("Renamed")).toBeVisible();
@@ -129,8 +131,8 @@ test("an import names each bad row and its cause, and applies nothing", async ({
   const rows = `slug;plan;monthly_usd\n${good};;5\n\n${unclear};;1,500\n`;
   await admin.upload(`${rows}lost;no-such-plan;\n`);
   await expect(page.getByRole("alert")).toHaveText("2 rows have errors, so nothing can be imported");
-  await expect(admin.row(unclear)).toContainText(/^4.*monthly_usd: .*1,500/);
-  await expect(admin.row("lost")).toContainText(/^5.*plan: .*no-such-plan/);
+  await expect(admin.row(unclear)).toContainText(/^4.*monthly_usd "1,500" could be/);
+  await expect(admin.row("lost")).toContainText(/^5.*"no-such-plan" is not a plan/);
   await expect(page.getByRole("button", { name: /^Import/ })).toBeHidden();
 
   await admin.upload(rows);

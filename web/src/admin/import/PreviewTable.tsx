@@ -44,6 +44,7 @@ export function PreviewTable({ rows }: { rows: ImportRow[] }) {
         {
           id: "result",
           header: "Result",
+          minor: true,
           sortBy: ({ action }) => Object.keys(actions).indexOf(action),
           cell: ({ action }) => <Badge tone={actions[action].tone}>{actions[action].label}</Badge>,
         },
@@ -54,7 +55,6 @@ export function PreviewTable({ rows }: { rows: ImportRow[] }) {
             <ul className="import-details">
               {errors.map(({ column, message }) => (
                 <li key={column + message} className="field-error">
-                  {column && <code>{column}: </code>}
                   {message}
                 </li>
               ))}

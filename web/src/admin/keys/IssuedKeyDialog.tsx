@@ -24,7 +24,7 @@ export function IssuedKeyDialog({ issued, onClose }: { issued: IssuedKey; onClos
 
   return (
     <ShownOnce
-      title={`The secret of ${name}`}
+      title={`Copy the key for ${name}`}
       label="API key"
       secret={secret}
       about={`It works with any OpenAI client, at ${location.origin}/v1`}

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { api, dataOf } from "../../api/client";
 import type { Key, KeyStatus, Tenant } from "../../api/schema.gen";
+import { orToast } from "../../problems/Toast";
 import { Confirm } from "../../ui/Confirm";
 import { MenuItem, MenuSeparator } from "../../ui/Menu";
 import { useAccess } from "../access";
@@ -15,7 +16,7 @@ import { Section } from "../ui/Page";
 import { RowMenu } from "../ui/RowMenu";
 import { Empty, Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
-import { toast, toastFailure } from "../ui/toasts";
+import { toast } from "../ui/toasts";
 import { type OpenOverlay, useOverlay } from "../ui/useOverlay";
 import { IssuedKeyDialog } from "./IssuedKeyDialog";
 import { KeyDialog } from "./KeyDialog";
@@ -68,7 +69,7 @@ export function KeysTab({ tenant: { slug } }: { tenant: Tenant }) {
                 cell: ({ name, secret_hint }) => (
                   <div className="two-lines">
                     <span>{name}</span>
-                    <code>…{secret_hint}</code>
+                    <code>{secret_hint}</code>
                   </div>
                 ),
               },
@@ -164,7 +165,7 @@ function KeyMenu({ slug, existing, open }: { slug: string; existing: Key; open: 
           </MenuItem>
           <MenuItem
             icon={suspended ? "check" : "waiting"}
-            onSelect={suspended ? () => setSuspended(false).catch(toastFailure) : askToSuspend}
+            onSelect={suspended ? () => orToast("Could not resume", () => setSuspended(false)) : askToSuspend}
           >
             {suspended ? "Resume" : "Suspend"}
           </MenuItem>

@@ -25,7 +25,7 @@ export function CallerLimits({ slug, caller, state }: CallerLimitsProps) {
   return (
     <details className="folded" open={startsOpen}>
       <summary>
-        Limits <span className="hint">{set > 0 ? `${set} tighter than the tenant’s` : "The same as the tenant’s"}</span>
+        Limits <span className="hint">{set > 0 ? `${set} set here` : "The same as the tenant’s"}</span>
       </summary>
       <Loaded query={tenant}>
         {(tenant) => (

@@ -3,7 +3,7 @@ import { useEffect, useId, useRef, useState } from "react";
 import type { Choices, Meter } from "../../api/schema.gen";
 import { Select } from "../ui/controls";
 import { describeLimit, type LimitName, type LimitValue, limitGroups, limitNames, limits } from "./catalogue";
-import { type Draft, draftOf, type Mode, readDraft } from "./drafts";
+import { type Draft, draftOf, type Mode, readDraft, sameSetting } from "./drafts";
 import type { Inheritance } from "./inheritance";
 import { MeterUse } from "./Meters";
 import type { Editor } from "./useEditor";
@@ -99,7 +99,14 @@ function LimitRow(props: LimitsFormProps & { name: LimitName }) {
             {describeLimit(name, above.value)} <span className="hint">{above.from}</span>
           </p>
         ) : draft.mode !== "set" || readOnly ? (
-          <p>{describeLimit(name, value)}</p>
+          <p>
+            {describeLimit(name, value)}{" "}
+            {!sameSetting(value, above.value) && (
+              <span className="hint">
+                in place of {describeLimit(name, above.value)} {above.from}
+              </span>
+            )}
+          </p>
         ) : unit === "models" || unit === "regions" ? (
           <Names label={label} offered={choices[unit]} draft={draft} onChange={change} {...described} />
         ) : (

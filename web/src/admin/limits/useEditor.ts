@@ -60,12 +60,15 @@ export function useEditor<Field extends string, Result>(options: EditorOptions<F
   const { labels, current, read, write, onSaved, keepAs } = options;
   const [store] = useState(() => editsStore<Field>(keepAs));
   const untouched: Edits<Field> = { base: current, fields: {}, limits: {} };
-  const edits = useStore(store) ?? untouched;
+  // Edits that were all taken back must not hold the form to an old state.
+  const unlessSpent = (edits: Edits<Field> | undefined) =>
+    edits && (changesIn(edits).count > 0 || compare(labels, edits.base, current).length === 0) ? edits : untouched;
+  const edits = unlessSpent(useStore(store));
   const [theirs, setTheirs] = useState<Difference[]>([]);
   const [refusals, setRefusals] = useState(0);
   const { changes, errors, count } = changesIn(edits);
   function edit(part: "fields" | "limits", name: string, value: string | Draft) {
-    const now = store.get() ?? untouched;
+    const now = unlessSpent(store.get());
     store.set({ ...now, [part]: { ...now[part], [name]: value } });
   }
 
@@ -75,7 +78,7 @@ export function useEditor<Field extends string, Result>(options: EditorOptions<F
     const differences = compare(labels, edits.base, latest);
     setTheirs(differences);
     if (differences.length > 0) {
-      store.set({ ...(store.get() ?? edits), base: latest });
+      store.set(rebase(store.get() ?? edits, latest));
       return undefined;
     }
     try {
@@ -165,6 +168,13 @@ function changesIn<Field extends string>({ base, ...edits }: Edits<Field>) {
     else if (!sameSetting(value, base.limits[name])) changes.limits[name] = value;
   }
   return { changes, errors, count: Object.keys({ ...changes.fields, ...changes.limits, ...errors }).length };
+}
+
+/** Only what differs is carried over, or a field that was touched and put back would undo the other's change. */
+function rebase<Field extends string>(edits: Edits<Field>, base: Snapshot<Field>): Edits<Field> {
+  const { changes, errors } = changesIn(edits);
+  const drafts = Object.entries(edits.limits).filter(([name]) => name in changes.limits || name in errors);
+  return { base, fields: changes.fields, limits: Object.fromEntries(drafts) };
 }
 
 function withChanges<Field extends string>(edits: Edits<Field>): Snapshot<Field> {

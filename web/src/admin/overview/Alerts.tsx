@@ -3,12 +3,13 @@ import { useState } from "react";
 import { api, dataOf } from "../../api/client";
 import { Problem } from "../../api/problem";
 import type { Alert } from "../../api/schema.gen";
+import { orToast } from "../../problems/Toast";
 import { useAccess } from "../access";
 import { Action } from "../ui/Action";
 import { Badge, type Tone } from "../ui/Badge";
 import { Section } from "../ui/Page";
 import { Time } from "../ui/Time";
-import { toast, toastFailure } from "../ui/toasts";
+import { toast } from "../ui/toasts";
 import { RemedyButton } from "./remedies";
 
 const AT_FIRST = 3;
@@ -57,16 +58,15 @@ export function Alerts({ alerts }: { alerts: Alert[] }) {
 
 export function TestAlertButton() {
   const test = useMutation({
-    mutationFn: () => dataOf(api.POST("/admin/alerts/test")),
-    onSuccess: ({ outcome, summary }) =>
-      outcome === "delivered"
-        ? toast(summary)
-        : toastFailure(new Problem({ message: summary, reason: outcome, source: "gateway" })),
-    onError: toastFailure,
+    async mutationFn() {
+      const { outcome, summary } = await dataOf(api.POST("/admin/alerts/test"));
+      if (outcome !== "delivered") throw new Problem({ message: summary, reason: outcome, source: "gateway" });
+      toast(summary);
+    },
   });
   if (!useAccess().operates) return null;
   return (
-    <Action pending={test.isPending} onClick={() => test.mutate()}>
+    <Action pending={test.isPending} onClick={() => orToast("The test alert was not delivered", test.mutateAsync)}>
       Send a test alert
     </Action>
   );

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { api, dataOf } from "../../api/client";
-import type { Role, Tenant } from "../../api/schema.gen";
+import type { Role, TenantName } from "../../api/schema.gen";
 import { blame } from "../../session/blame";
 import { EmailField } from "../../ui/EmailField";
 import { useAccess } from "../access";
@@ -11,7 +11,7 @@ import { ShownOnce } from "../ui/ShownOnce";
 import { Time } from "../ui/Time";
 import { roleOptions, roles } from "./roles";
 
-export function InviteDialog({ tenant, onClose }: { tenant: Tenant; onClose(): void }) {
+export function InviteDialog({ tenant, onClose }: { tenant: TenantName; onClose(): void }) {
   const { operates } = useAccess();
   const [role, setRole] = useState<Role>("member");
   const invite = useChange((email: string) =>

@@ -1,15 +1,19 @@
-import { Redirect } from "wouter";
 import { useAccess } from "../access";
-import { tenantPath } from "../queries";
 import { Page } from "../ui/Page";
+import { Invitations, InviteButton } from "./PeopleTab";
 import { PeopleTable } from "./PeopleTable";
 
 export default function PeoplePage() {
   const { seesAll, session } = useAccess();
-  if (!seesAll) return <Redirect to={tenantPath(session.tenant.slug, "people")} replace />;
-  return (
-    <Page title="People" description="Everyone, in every tenant. To invite someone, open their tenant.">
+  const { tenant } = session;
+  return seesAll ? (
+    <Page title="People" description="Everyone, in every tenant. Invitations are on a tenant’s page.">
       <PeopleTable />
+    </Page>
+  ) : (
+    <Page title="People" description={`Everyone in ${tenant.name}.`} actions={<InviteButton tenant={tenant} />}>
+      <PeopleTable slug={tenant.slug} />
+      <Invitations slug={tenant.slug} />
     </Page>
   );
 }

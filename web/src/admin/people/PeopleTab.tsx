@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { api, dataOf } from "../../api/client";
-import type { Invitation, Tenant } from "../../api/schema.gen";
+import type { Invitation, TenantName } from "../../api/schema.gen";
 import { Confirm } from "../../ui/Confirm";
 import { useAccess } from "../access";
 import { inTenant, ofTenant, refreshAfter } from "../queries";
@@ -16,30 +16,35 @@ import { InviteDialog } from "./InviteDialog";
 import { PeopleTable } from "./PeopleTable";
 import { roles } from "./roles";
 
-export function PeopleTab({ tenant }: { tenant: Tenant }) {
-  const { manages } = useAccess();
-  const [overlay, open] = useOverlay();
-  const invite = manages && (
-    <Action
-      icon={Plus}
-      look="primary"
-      onClick={() => open((close) => <InviteDialog tenant={tenant} onClose={close} />)}
-    >
-      Invite someone
-    </Action>
-  );
+export function PeopleTab({ tenant }: { tenant: TenantName }) {
   return (
     <>
-      <Section title="People" description="They sign in to the chat." actions={invite}>
+      <Section title="People" description="They sign in to the chat." actions={<InviteButton tenant={tenant} />}>
         <PeopleTable slug={tenant.slug} />
       </Section>
       <Invitations slug={tenant.slug} />
+    </>
+  );
+}
+
+export function InviteButton({ tenant }: { tenant: TenantName }) {
+  const [overlay, open] = useOverlay();
+  if (!useAccess().manages) return null;
+  return (
+    <>
+      <Action
+        icon={Plus}
+        look="primary"
+        onClick={() => open((close) => <InviteDialog tenant={tenant} onClose={close} />)}
+      >
+        Invite someone
+      </Action>
       {overlay}
     </>
   );
 }
 
-function Invitations({ slug }: { slug: string }) {
+export function Invitations({ slug }: { slug: string }) {
   const { manages } = useAccess();
   const [overlay, open] = useOverlay();
   const invitations = useQuery({

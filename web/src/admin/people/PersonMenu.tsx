@@ -1,5 +1,6 @@
 import { api, dataOf } from "../../api/client";
 import type { Person } from "../../api/schema.gen";
+import { orToast } from "../../problems/Toast";
 import { Confirm } from "../../ui/Confirm";
 import { MenuItem, MenuSeparator } from "../../ui/Menu";
 import { useAccess } from "../access";
@@ -8,7 +9,7 @@ import { CancelStreamsDialog } from "../tenants/CancelStreamsButton";
 import { RowMenu } from "../ui/RowMenu";
 import { ShownOnce } from "../ui/ShownOnce";
 import { Time } from "../ui/Time";
-import { toast, toastFailure } from "../ui/toasts";
+import { toast } from "../ui/toasts";
 import type { OpenOverlay } from "../ui/useOverlay";
 import { PersonDialog } from "./PersonDialog";
 import { isOperatorRole } from "./roles";
@@ -69,7 +70,7 @@ export function PersonMenu({ person, open }: { person: Person; open: OpenOverlay
         Edit role and limits
       </MenuItem>
       {operates && person.sign_in_method === "password" && (
-        <MenuItem icon="redo" onSelect={() => showResetLink().catch(toastFailure)}>
+        <MenuItem icon="redo" onSelect={() => orToast("Could not make the link", showResetLink)}>
           Make a reset link
         </MenuItem>
       )}
@@ -79,7 +80,7 @@ export function PersonMenu({ person, open }: { person: Person; open: OpenOverlay
       </MenuItem>
       <MenuItem
         icon={suspended ? "check" : "waiting"}
-        onSelect={suspended ? () => setSuspended(false).catch(toastFailure) : suspend}
+        onSelect={suspended ? () => orToast("Could not resume", () => setSuspended(false)) : suspend}
       >
         {suspended ? "Resume" : "Suspend"}
       </MenuItem>

@@ -1,8 +1,8 @@
 import { MessageSquare } from "lucide-react";
 import { Link, useLocation } from "wouter";
+import { AccountMenu } from "../../ui/AccountMenu";
 import { useAccess } from "../access";
 import { groups, screens } from "../screens";
-import { AccountMenu } from "./AccountMenu";
 
 export function Navigation({ onFollow }: { onFollow(): void }) {
   const access = useAccess();

@@ -1,6 +1,7 @@
 import "./shell.css";
 import { Menu } from "lucide-react";
 import { type ReactNode, Suspense, useEffect, useRef, useState } from "react";
+import { Toast } from "../../problems/Toast";
 import { Brand } from "../../ui/Brand";
 import { Icon } from "../../ui/Icon";
 import { Loading } from "../ui/states";
@@ -47,6 +48,7 @@ export function Shell({ children }: { children: ReactNode }) {
         <Suspense fallback={<Loading />}>{children}</Suspense>
       </main>
       <Toasts />
+      <Toast />
     </div>
   );
 }

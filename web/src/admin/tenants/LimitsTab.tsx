@@ -35,6 +35,11 @@ export function LimitsTab({ tenant }: { tenant: Tenant }) {
   );
 }
 
+const labelled = ({ value, label }: { value: string; label: string }) => ({
+  value,
+  label: value ? `Plan: ${label}` : label,
+});
+
 const useMeters = (slug: string) => useQuery({ ...quotaQuery(slug), refetchInterval: LIVE_MS }).data?.meters ?? [];
 
 function OperatorLimits({ tenant }: { tenant: Tenant }) {
@@ -64,7 +69,7 @@ function OperatorLimits({ tenant }: { tenant: Tenant }) {
       {(plans) => (
         <InlineForm editor={editor}>
           <div className="cluster">
-            {operates && <Select {...editor.select("plan")} options={planOptions(plans)} />}
+            {operates && <Select {...editor.select("plan")} options={planOptions(plans).map(labelled)} />}
             <p className="hint">A limit that is set here replaces the plan’s, up or down.</p>
           </div>
           <Loaded query={defaults}>

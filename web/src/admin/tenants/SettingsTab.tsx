@@ -5,6 +5,7 @@ import { api } from "../../api/client";
 import { Problem } from "../../api/problem";
 import { queryClient } from "../../api/queryClient";
 import type { Tenant } from "../../api/schema.gen";
+import { orToast } from "../../problems/Toast";
 import { Confirm } from "../../ui/Confirm";
 import { Field } from "../../ui/Field";
 import { useAccess } from "../access";
@@ -15,7 +16,7 @@ import { ofTenant, readTenant, refreshAfter, refreshConsole, tenantQuery } from 
 import { Action } from "../ui/Action";
 import { FormDialog } from "../ui/FormDialog";
 import { Section } from "../ui/Page";
-import { toast, toastFailure } from "../ui/toasts";
+import { toast } from "../ui/toasts";
 import { useOverlay } from "../ui/useOverlay";
 
 export function SettingsTab({ tenant }: { tenant: Tenant }) {
@@ -60,7 +61,9 @@ export function SettingsTab({ tenant }: { tenant: Tenant }) {
       <Setting
         title="Status"
         action={
-          suspended ? offer("Resume", () => setSuspended(false).catch(toastFailure)) : offer("Suspend", askToSuspend)
+          suspended
+            ? offer("Resume", () => orToast("Could not resume", () => setSuspended(false)))
+            : offer("Suspend", askToSuspend)
         }
       >
         {suspended ? "Suspended. Its people can still sign in and read, but no request can start." : "Active."}

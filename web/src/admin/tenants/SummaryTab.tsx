@@ -35,7 +35,11 @@ export function SummaryTab({ tenant }: { tenant: Tenant }) {
       <Section
         title="Use against limits"
         description="Reserved is what running requests hold. What they do not spend comes back."
-        actions={<Link href={tenantPath(slug, "limits")}>All limits</Link>}
+        actions={
+          <Link className="button small" href={tenantPath(slug, "limits")}>
+            All limits
+          </Link>
+        }
       >
         <Loaded query={quota}>
           {({ meters }) =>
@@ -46,7 +50,11 @@ export function SummaryTab({ tenant }: { tenant: Tenant }) {
       <Section
         title="Totals"
         description="Days and months are UTC."
-        actions={<Link href={`/admin/requests?tenant=${slug}`}>Its requests</Link>}
+        actions={
+          <Link className="button small" href={`/admin/requests?tenant=${slug}`}>
+            Request log
+          </Link>
+        }
       >
         <Loaded query={use}>
           {({ data: [totals] }) =>

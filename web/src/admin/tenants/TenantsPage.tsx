@@ -4,6 +4,7 @@ import { Plus, Upload } from "lucide-react";
 import { useState } from "react";
 import { Link, Redirect } from "wouter";
 import type { TenantUse } from "../../api/schema.gen";
+import { IconButton } from "../../ui/IconButton";
 import { useAccess } from "../access";
 import { formatCount, plural } from "../format";
 import { plansQuery, tenantPath, tenantUseQuery } from "../queries";
@@ -116,13 +117,14 @@ function AllTenants() {
       {selected.length > 0 && (
         <section className="action-bar" aria-label="Selection">
           <div className="cluster">
+            <IconButton icon="close" label="Clear the selection" onClick={clear} />
             <strong>{formatCount(selected.length)} selected</strong>
             {selected.length < shown.length && (
               <Action onClick={() => setTicked(new Set(shown.map(({ slug }) => slug)))}>
-                Select all {formatCount(shown.length)}
+                All {formatCount(shown.length)}
               </Action>
             )}
-            <Action onClick={clear}>Clear</Action>
+
             <Action
               look="primary"
               onClick={() =>

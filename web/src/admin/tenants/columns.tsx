@@ -20,7 +20,7 @@ export function tenantColumns(plans: Plan[]): Column<TenantUse>[] {
       header: "Tenant",
       sortBy: ({ name }) => name,
       cell: ({ slug, name, suspended, overrides }) => (
-        <div className="cluster">
+        <div className="cluster name-cell">
           <div className="two-lines">
             <Link href={tenantPath(slug)}>{name}</Link>
             <span>{slug}</span>
@@ -47,7 +47,7 @@ export function tenantColumns(plans: Plan[]): Column<TenantUse>[] {
       ),
     },
     figure("requests", "Requests today", ({ today }) => today.requests, formatCompact),
-    figure("refused", "Refused today", ({ today }) => today.refused, formatCompact),
+    figure("refused", "Refused", ({ today }) => today.refused, formatCompact),
     figure("tokens", "Tokens, month", ({ month }) => month.tokens, formatCompact),
     { ...figure("month", "Spend, month", ({ month }) => month.cost_usd, formatUsd), minor: false },
     {

@@ -19,7 +19,7 @@ export function ShownOnce({ title, label, secret, about, onClose, children }: Sh
       <section aria-label={label}>
         <Copyable label={label} text={secret} look="block" />
       </section>
-      <p className="callout tone-warning">Copy it now. Sluice keeps only its hash, so it cannot be shown again.</p>
+      <p className="callout tone-warning">Copy it now. It cannot be shown again.</p>
       {children}
       <div className="dialog-actions">
         <button type="button" className="button primary" onClick={onClose}>
