@@ -12,7 +12,7 @@ export const modelsQuery = queryOptions({
 const preferred = [/^demo$/, /(^|\/)gpt-4o-mini$/, /gpt-[\d.]+-(mini|nano)$/, /haiku/, /flash(-lite)?$/];
 const notForChat = /^demo-|embed|rerank|whisper|tts|audio|realtime|transcribe|image|dall-e|moderation/;
 
-export function defaultModel(models: readonly Model[]): Model | undefined {
+export function defaultModel<Named extends Pick<Model, "id">>(models: readonly Named[]): Named | undefined {
   for (const pattern of preferred) {
     const model = models.find(({ id }) => pattern.test(id));
     if (model) return model;

@@ -1,8 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { exchangeInTime } from "../../api/http";
-import { defaultModel, type Model } from "../../api/models";
-import type { IssuedKey } from "../../api/schema.gen";
+import { defaultModel } from "../../api/models";
+import type { IssuedKey, Model } from "../../api/schema.gen";
 import { Copyable } from "../../ui/Copyable";
 import { Segments } from "../ui/controls";
 import { ShownOnce } from "../ui/ShownOnce";
@@ -16,7 +16,7 @@ export function IssuedKeyDialog({ issued, onClose }: { issued: IssuedKey; onClos
   const models = useQuery({
     queryKey: ["models of key", id],
     gcTime: 0,
-    async queryFn(): Promise<Model[]> {
+    async queryFn(): Promise<Pick<Model, "id">[]> {
       const request = new Request("/v1/models", { headers: { Authorization: `Bearer ${secret}` } });
       return (await (await exchangeInTime(request)).json()).data;
     },

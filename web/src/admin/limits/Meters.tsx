@@ -14,7 +14,7 @@ function MeterBar({ meter: { allowed, used, reserved } }: { meter: Meter }) {
 }
 
 function Resets({ meter }: { meter: Meter }) {
-  if (!meter.resets_at) return null;
+  if (!meter.resets_at || (meter.used === 0 && !isBudget(meter))) return null;
   return (
     <span>
       {isBudget(meter) ? "Resets" : "Refilled"} <Time at={meter.resets_at} />

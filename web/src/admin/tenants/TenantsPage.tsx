@@ -71,7 +71,7 @@ function AllTenants() {
   );
 
   return (
-    <Page title="Tenants" description="Days and months are UTC." actions={actions}>
+    <Page title="Tenants" description="Requests and refusals are today’s. Days and months are UTC." actions={actions}>
       <div className="cluster">
         <SearchBox label="Search tenants" value={filters.q} onChange={(q) => setFilters({ q, page: "1" })} />
         <Select
@@ -121,7 +121,7 @@ function AllTenants() {
             <strong>{formatCount(selected.length)} selected</strong>
             {selected.length < shown.length && (
               <Action onClick={() => setTicked(new Set(shown.map(({ slug }) => slug)))}>
-                All {formatCount(shown.length)}
+                Select all {formatCount(shown.length)}
               </Action>
             )}
 

@@ -46,7 +46,7 @@ export function tenantColumns(plans: Plan[]): Column<TenantUse>[] {
         </>
       ),
     },
-    figure("requests", "Requests today", ({ today }) => today.requests, formatCompact),
+    figure("requests", "Requests", ({ today }) => today.requests, formatCompact),
     figure("refused", "Refused", ({ today }) => today.refused, formatCompact),
     figure("tokens", "Tokens, month", ({ month }) => month.tokens, formatCompact),
     { ...figure("month", "Spend, month", ({ month }) => month.cost_usd, formatUsd), minor: false },
