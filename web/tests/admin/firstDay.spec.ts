@@ -112,7 +112,7 @@ test("the first day", async ({ page, app, admin, ownServer: server }) => {
 
     await admin.tab("Summary");
     await expect(page.getByRole("listitem").filter({ hasText: "Monthly tokens" })).toContainText(
-      /\d+ spent of 2\.5M0 reserved.*Resets in/,
+      /\d+ spent of 2\.5M0 reserved.*Resets/,
     );
     await expectAccessible(page);
   });

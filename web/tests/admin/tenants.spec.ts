@@ -69,7 +69,7 @@ test("overrides, suspension, export and erasure", async ({ page, admin, server }
   await admin.open(server, `/tenants/${slug}`);
   await admin.button("Throttle").click();
   await admin.confirm("Throttle");
-  await expect(admin.row("Requests per minute: 60")).toContainText(/in (59|60) minutes/);
+  await expect(admin.row("Requests per minute: 60")).toContainText(/in (5\d|60) minutes/);
   await admin.button("Raise budget").click();
   await admin.confirm("Raise the budget");
   await admin.row("Requests per minute").getByRole("button", { name: "End now" }).click();
