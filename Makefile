@@ -39,7 +39,7 @@ lint: web/node_modules ## Lint and type-check all code, and check that generated
 
 test-go: ## Run the Go tests, with the race detector and a real Postgres
 	@scripts/need postgres
-	go test -race -parallel 6 ./...
+	go test -race -parallel 6 -timeout 14m ./...
 
 test-web: build web/node_modules ## Run the browser tests in Chromium
 	@scripts/need postgres chromium

@@ -208,15 +208,13 @@ func (s *site) isWebFile(path string) bool {
 func TestEveryRouteLetsInItsRolesAndShowsAForeignTenantNothing(t *testing.T) {
 	t.Parallel()
 	s := start(t, setup{})
-	var own, other, staff *world
-	renew := func() {
-		own, other, staff = s.newWorld(), s.newWorld(), s.newWorld()
-		own.fill("{request}{answer}")
-	}
-	renew()
+	own, other, staff := s.newWorld(), s.newWorld(), s.newWorld()
 
 	for _, rule := range accessRules {
 		method, path, _ := strings.Cut(rule.route, " ")
+		if method == http.MethodGet {
+			own.fill("{request}{answer}") // so that lists have something to leak
+		}
 		send := func(by who, path, body string) response {
 			token, headers := "", []string{"X-Sluice-Web", "1"}
 			switch by {
@@ -253,7 +251,10 @@ func TestEveryRouteLetsInItsRolesAndShowsAForeignTenantNothing(t *testing.T) {
 			case by != byMember && strings.Contains(r.body, privateText):
 				t.Errorf("%s by %s shows the member's conversation: %.500s", rule.route, name, r.body)
 			case allowed && method != http.MethodGet && r.status < http.StatusBadRequest:
-				renew()
+				// The call may have used up what it named, or signed its caller out.
+				own = s.newWorld()
+				clear(other.people)
+				clear(staff.people)
 			}
 		}
 

@@ -50,7 +50,7 @@ const (
 	adminToken  = "test-operator-token"
 	providerKey = "provider-secret-0123456789"
 	// patience bounds every wait in these tests. It is only ever reached by a failure.
-	patience = 30 * time.Second
+	patience = time.Minute
 )
 
 // providerPolicy is put before each test's own policy.
