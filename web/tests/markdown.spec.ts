@@ -26,6 +26,7 @@ test("an answer is rendered, with code and maths that the server sends only then
 test("Markdown reads as the model meant it", async ({ stage }) => {
   await stage.expectOutlines([
     ["# A\n### B\n**b** *i* ~~s~~ `c`", "h3(A)h4(B)strong(b) em(i) s(s) code(c)"],
+    ["&copy; &notit; &lt;b&gt; &#65;", "© &notit; <b> A"],
     ["one\ntwo  \nthree", "one\ntwo\nthree"],
     ["**「重要」**です。**注意：**ここ", "strong(「重要」)です。strong(注意：)ここ"],
     ["3. a\n   - b\n\n> c", "ol(li(aul(li(b))))blockquote(c)"],

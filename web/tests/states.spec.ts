@@ -161,6 +161,12 @@ test.describe("in Kolkata", () => {
       "0 of 1 left",
     );
     await expectAccessible(page);
+    await chat.button("Close").click();
+
+    await server.setLimits({ daily_tokens: 10_000_000 });
+    await chat.setHidden(false);
+    await chat.button("Retry").click();
+    await expect(chat.text).toHaveText(DEMO_ANSWER);
   });
 });
 

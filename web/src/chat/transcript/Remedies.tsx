@@ -1,7 +1,9 @@
-import { useInfiniteQuery } from "@tanstack/react-query";
+import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
 import { Link } from "wouter";
 import { conversationsQuery } from "../../api/conversations";
 import type { Problem } from "../../api/problem";
+import { quotaQuery } from "../../api/quota";
 import type { Message } from "../../api/schema.gen";
 import { RetryButton } from "../../problems/RetryButton";
 import { useSecondsUntil } from "../../problems/useSecondsUntil";
@@ -24,7 +26,7 @@ export function Remedies({ problem, answer, question }: RemediesProps) {
   const redo = useRedo(answer.id);
   const regenerate = () => redo("regenerate");
 
-  if (isBudgetSpent(problem)) return <BudgetRemedy resetsAt={problem.retryAt} onRetry={regenerate} />;
+  if (isBudgetSpent(problem)) return <BudgetRemedy problem={problem} onRetry={regenerate} />;
   if (answer.status === "interrupted" && !blamesMessage(problem)) {
     return (
       <>
@@ -55,9 +57,17 @@ export function Remedies({ problem, answer, question }: RemediesProps) {
   );
 }
 
-function BudgetRemedy({ resetsAt, onRetry }: { resetsAt: number | undefined; onRetry(): void }) {
-  const hasReset = useSecondsUntil(resetsAt) === 0 && resetsAt !== undefined;
-  if (hasReset) return <Button onClick={onRetry}>Retry</Button>;
+/** Offers a retry only once the budget has been reset or raised. */
+function BudgetRemedy({ problem: { reason, retryAt }, onRetry }: { problem: Problem; onRetry(): void }) {
+  const hasReset = useSecondsUntil(retryAt) === 0 && retryAt !== undefined;
+  const quota = useQuery(quotaQuery);
+  const allowed = Math.min(
+    ...(quota.data?.meters ?? []).filter(({ limit }) => limit === reason).map((meter) => meter.allowed),
+  );
+  const [allowedAtFirst, setAllowedAtFirst] = useState<number>();
+  if (allowedAtFirst === undefined && quota.isFetchedAfterMount) setAllowedAtFirst(allowed);
+
+  if (hasReset || allowed > (allowedAtFirst ?? allowed)) return <Button onClick={onRetry}>Retry</Button>;
   return <Button onClick={() => overlay.set("limits")}>See your limits</Button>;
 }
 

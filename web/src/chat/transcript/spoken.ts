@@ -3,13 +3,16 @@ const MAX_SPOKEN = 4000;
 
 /** A rendered answer as it is read aloud. innerText would leave out the parts that are not laid out. */
 export function spoken(answer: Element): string {
-  const text = wordsOf(answer).replace(/\s+/g, " ").trim();
+  const text = wordsOf(answer).trim();
   return text.length > MAX_SPOKEN ? `${text.slice(0, MAX_SPOKEN)}… The rest is in the conversation.` : text;
 }
 
 function wordsOf(node: Node): string {
   if (!(node instanceof Element)) return node.textContent ?? "";
   if (node.matches("[aria-hidden=true], annotation, button")) return "";
-  const words = [...node.childNodes].map(wordsOf).join("");
+  let words = "";
+  for (let child = node.firstChild; child && words.trim().length <= MAX_SPOKEN; child = child.nextSibling) {
+    words += wordsOf(child);
+  }
   return node.matches("span, a, strong, em, s, code") ? words : ` ${words} `;
 }
