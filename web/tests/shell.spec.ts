@@ -32,6 +32,7 @@ test("a chosen theme overrides the system's, before the app's script has run", a
 });
 
 test("the keyboard's shortcuts do what their help says", async ({ page, chat }) => {
+  const chooser = page.waitForEvent("filechooser"); // early, since the browser takes a moment to start reporting them
   await chat.send("held");
   await page.keyboard.press("Alt+/");
   await expect(page.getByRole("dialog", { name: "Keyboard shortcuts" })).toContainText("New chatAltC");
@@ -49,7 +50,6 @@ test("the keyboard's shortcuts do what their help says", async ({ page, chat }) 
   await expect(chat.search).toBeFocused();
   await page.keyboard.press("Alt+i");
   await expect(chat.input).toBeFocused();
-  const chooser = page.waitForEvent("filechooser");
   await page.keyboard.press("Alt+u");
   await chooser;
   await page.keyboard.press("Escape");

@@ -146,9 +146,9 @@ test.describe("in Kolkata", () => {
   }) => {
     const reset = /esets (today|tomorrow) at 05:30/;
     const quota = chat.sidebar.getByRole("button", { name: /left/ });
-    await server.setLimits({ daily_tokens: 10_000_000, monthly_usd: 1_000_000 });
+    await server.setLimits({ daily_tokens: 900_000_000, monthly_usd: 1_000_000 });
     await chat.ask("demo");
-    await expect(quota).toHaveText(/^9,\d{3},\d{3} tokens left/);
+    await expect(quota).toHaveText(/^8\d\d,\d{3},\d{3} tokens left/);
     await expect(quota).toHaveText(reset);
 
     await server.setLimits({ daily_tokens: 1 });
@@ -163,7 +163,7 @@ test.describe("in Kolkata", () => {
     await expectAccessible(page);
     await chat.button("Close").click();
 
-    await server.setLimits({ daily_tokens: 10_000_000 });
+    await server.setLimits({ daily_tokens: 900_000_000 });
     await chat.setHidden(false);
     await chat.button("Retry").click();
     await expect(chat.text).toHaveText(DEMO_ANSWER);

@@ -4,7 +4,6 @@ import type { Node } from "./tree";
 
 const BLOCKS_PER_SECTION = 16;
 const CHARACTERS_PER_LINE = 90;
-const SHORT_LINES = 100;
 
 /** Groups blocks, so that React passes over finished groups, and the browser over those that are out of view. */
 export function Sections({ blocks, streaming }: { blocks: Node[]; streaming: boolean }) {
@@ -21,10 +20,9 @@ export function Sections({ blocks, streaming }: { blocks: Node[]; streaming: boo
 const Section = memo(
   function Section({ blocks, growing }: { blocks: Node[]; growing: boolean }) {
     // The estimate stands in for its height until it has been laid out once.
-    const lines = growing ? 0 : estimateLines(blocks);
-    const style = growing ? undefined : { containIntrinsicHeight: `auto ${lines}lh` };
+    const style = growing ? undefined : { containIntrinsicHeight: `auto ${estimateLines(blocks)}lh` };
     return (
-      <div className="markdown-section" data-growing={growing} data-short={lines < SHORT_LINES} style={style}>
+      <div className="markdown-section" data-growing={growing} style={style}>
         {blocks.map((node, index) => (
           // biome-ignore lint/suspicious/noArrayIndexKey: blocks are only ever added at the end
           <Block key={index} node={node} dir="auto" />

@@ -60,6 +60,8 @@ export class Scrolling {
     const before = first?.getBoundingClientRect().top ?? 0;
     return () => {
       if (this.#following || !this.#element || !first?.isConnected) return;
+      // The answer above comes into view at once, so its height must not be an estimate.
+      first.previousElementSibling?.toggleAttribute("data-laid-out", true);
       const shift = first.getBoundingClientRect().top - before;
       if (shift !== 0) this.#scrollTo(this.#element.scrollTop + shift);
     };
