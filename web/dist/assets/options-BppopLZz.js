@@ -1,0 +1,1 @@
+var e=(e=[])=>[{value:``,label:`No plan`},...e.map(({slug:e,name:t})=>({value:e,label:t}))];export{e as t};
