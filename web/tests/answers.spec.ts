@@ -185,3 +185,11 @@ test("a fast answer renders at most once a frame, and touches no other message",
   expect(counts.renders).toBeLessThanOrEqual(counts.frames + 1);
   expect(counts.elsewhere).toBe(0);
 });
+
+test("a screen reader hears only the start of a long answer", async ({ chat }) => {
+  await chat.send("rapid");
+  await expect(chat.text).toContainText("w1000 ");
+  await chat.button("Stop").click();
+  const start = Array.from({ length: 1000 }, (_, index) => `w${index}`).join(" ");
+  await expect(chat.announced).toContainText(`${start.slice(0, 4000)}… The rest is in the conversation.`);
+});

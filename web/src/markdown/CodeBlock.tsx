@@ -6,7 +6,7 @@ import { piecesOf } from "./pieces";
 import { refiner } from "./refine";
 import { focusableWhileScrollable } from "./scrollable";
 
-const withHighlighter = refiner(() => import("./highlight"));
+const withHighlighter = refiner(async () => (await import("./highlight")).prepare());
 
 export function CodeBlock({ info, source }: { info: string; source: string }) {
   const code = useRef<HTMLElement>(null);
@@ -34,7 +34,7 @@ const Piece = memo(function Piece({ language, source }: { language: string; sour
   const [done, setDone] = useState<{ language: string; source: string; spans: ReactNode }>();
   useLayoutEffect(() => {
     if (!language) return undefined;
-    return withHighlighter(({ highlight }) => {
+    return withHighlighter((highlight) => {
       const spans = highlight(language, source);
       flushSync(() => setDone({ language, source, spans }));
     });

@@ -13,13 +13,23 @@ import { common, createLowlight } from "lowlight";
 import type { ReactNode } from "react";
 import { MAX_CODE_LINE_LENGTH } from "./bounds";
 
-const lowlight = createLowlight(common);
-lowlight.register({ dart, dockerfile, dos, elixir, haskell, http, latex, nginx, powershell, protobuf, scala });
-lowlight.registerAlias({ xml: ["vue", "svelte"], json: ["jsonl", "json5"], sql: ["postgresql", "mysql", "sqlite"] });
+const GRAMMARS_PER_TASK = 8;
+const extra = { dart, dockerfile, dos, elixir, haskell, http, latex, nginx, powershell, protobuf, scala };
+const lowlight = createLowlight();
+
+/** Builds the grammars a few at a time, since all at once would hold up the page. */
+export async function prepare(): Promise<typeof highlight> {
+  for (const [index, [name, grammar]] of Object.entries({ ...common, ...extra }).entries()) {
+    if (index % GRAMMARS_PER_TASK === 0) await new Promise((resume) => setTimeout(resume));
+    lowlight.register(name, grammar);
+  }
+  lowlight.registerAlias({ xml: ["vue", "svelte"], json: ["jsonl", "json5"], sql: ["postgresql", "mysql", "sqlite"] });
+  return highlight;
+}
 
 type Nodes = ReturnType<typeof lowlight.highlight>["children"];
 
-export function highlight(language: string, source: string): ReactNode {
+function highlight(language: string, source: string): ReactNode {
   const fits = source.split("\n").every(({ length }) => length <= MAX_CODE_LINE_LENGTH);
   // A prompt is optional in what models label "shell", which highlight.js keeps for sessions.
   const grammar = language === "shell" ? "bash" : language;
