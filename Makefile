@@ -10,7 +10,7 @@ SHELL := /usr/bin/env bash
 OAPI_CODEGEN := go tool -modfile=$(CURDIR)/openapi/tools/generator.mod oapi-codegen
 GENERATED := openapi/openapi.json openapi/types.gen.go api/routes.gen.go web/src/api/schema.gen.ts
 
-.PHONY: help run build test lint test-go test-web web generate interop bench check-compose
+.PHONY: help run build test lint test-go test-web web generate interop bench bench-web check-compose
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -60,6 +60,10 @@ interop: build interop/node_modules ## Drive llama.cpp through Sluice with the o
 bench: build ## Measure beside nginx; ARGS picks workloads and runs
 	@scripts/need postgres nginx
 	go run ./cmd/bench --sluice bin/sluice $(ARGS)
+
+bench-web: build web/node_modules ## Measure the chat and the console in Chromium
+	@scripts/need postgres chromium
+	npm --prefix web run --silent bench -- $(ARGS)
 
 check-compose: ## Validate docker-compose.yml; needs no Docker engine
 	@scripts/need docker-compose
