@@ -104,6 +104,16 @@ test("each chat has its own draft, which survives a reload and a refusal", async
   await expect(chat.input).toHaveValue("For a new chat");
 });
 
+test("a draft survives a reload, whatever another tab has sent meanwhile", async ({ page, chat }) => {
+  const other = await chat.duplicate();
+  await chat.input.fill("A long draft");
+  await other.page.bringToFront();
+  await other.ask("brief", "A quick question");
+  await page.bringToFront();
+  await page.reload();
+  await expect(chat.input).toHaveValue("A long draft");
+});
+
 async function png(page: Page, width: number, height: number) {
   const base64 = await page.evaluate(
     (size) => {

@@ -18,13 +18,16 @@ test("signing in takes the right password, and signing out leaves nothing in any
   await expect(app.input).toBeFocused();
   await app.input.fill("A private draft");
   const other = await app.duplicate();
+  await other.input.fill("Another private draft");
   await page.context().setOffline(true);
   await app.signOut();
   await expect(page.getByRole("alert")).toContainText("You are still signed in");
   await page.context().setOffline(false);
   await app.button("Retry").click();
-  for (const tab of [page, other.page]) await expect(tab.getByRole("heading", { name: "Sign in" })).toBeVisible();
-  expect(await page.evaluate(() => JSON.stringify([localStorage, sessionStorage]))).toBe("[{},{}]");
+  for (const tab of [page, other.page]) {
+    await expect(tab.getByRole("heading", { name: "Sign in" })).toBeVisible();
+    expect(await tab.evaluate(() => JSON.stringify([localStorage, sessionStorage]))).toBe("[{},{}]");
+  }
 });
 
 test("a message sent after the session has ended goes once the person is back", async ({ page, chat }) => {
@@ -58,7 +61,7 @@ test("a draft outlasts an ended session, but is not there for the next person", 
   const operators = await server.seed("Private", ["A secret"]);
   await chat.open({ url: server.url, sessionToken: await server.addMember(`next-${Date.now()}@example.com`) });
   await expect(chat.input).toHaveValue("");
-  expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain("thought");
+  expect(await page.evaluate(() => JSON.stringify([localStorage, sessionStorage]))).not.toContain("thought");
   await chat.visit(operators);
   await expect(page.getByRole("heading", { name: "This conversation was not found" })).toBeVisible();
 });

@@ -1,4 +1,4 @@
-import { storage } from "./storage";
+import { storage, tabStorage } from "./storage";
 import { Store } from "./store";
 
 const OWNER_KEY = "sluice.person";
@@ -10,20 +10,36 @@ let owner: string | undefined;
 /** Makes the storage this person's, and deletes whatever another left in it. */
 export function claimStorage(personId: string): void {
   if (storage.read(OWNER_KEY) !== personId) clearPersonalStorage();
+  if (tabStorage.read(OWNER_KEY) !== personId) clear(tabStorage);
   owner = personId;
-  storage.write(OWNER_KEY, personId);
+  write(OWNER_KEY, personId);
 }
 
 export function clearPersonalStorage(): void {
   owner = undefined;
-  for (const key of storage.keys()) {
-    if (key.startsWith(PREFIX) || key === OWNER_KEY) storage.write(key, undefined);
+  clear(storage);
+  clear(tabStorage);
+}
+
+function clear(area: typeof storage): void {
+  for (const key of area.keys()) {
+    if (key.startsWith(PREFIX) || key === OWNER_KEY) area.write(key, undefined);
   }
+}
+
+// The shared copy is the last tab's to write, so each tab also keeps its own for a reload.
+const read = (key: string) => tabStorage.read(key) ?? storage.read(key);
+
+function write(key: string, value: string | undefined): boolean {
+  tabStorage.write(key, value);
+  return storage.write(key, value);
 }
 
 // Someone has signed out, or in as another person, in another tab. A page load leaves nothing of the last in memory.
 addEventListener("storage", ({ key, newValue }) => {
-  if (key !== OWNER_KEY || !owner || newValue === owner) return;
+  if (key !== OWNER_KEY) return;
+  if (newValue !== tabStorage.read(OWNER_KEY)) clear(tabStorage);
+  if (!owner || newValue === owner) return;
   owner = undefined;
   location.replace("/");
 });
@@ -36,14 +52,14 @@ export class Saved<Value extends object> extends Store<Value> {
   isKept = true;
 
   constructor(name: string, empty: Value) {
-    super({ ...empty, ...parse(storage.read(PREFIX + name)) });
+    super({ ...empty, ...parse(read(PREFIX + name)) });
     this.#name = name;
     this.#empty = JSON.stringify(empty);
   }
 
   override set(value: Value): void {
     const text = JSON.stringify(value);
-    if (owner) this.isKept = storage.write(PREFIX + this.#name, text === this.#empty ? undefined : text);
+    if (owner) this.isKept = write(PREFIX + this.#name, text === this.#empty ? undefined : text);
     super.set(value);
   }
 
@@ -54,7 +70,7 @@ export class Saved<Value extends object> extends Store<Value> {
   }
 
   forget(): void {
-    storage.write(PREFIX + this.#name, undefined);
+    write(PREFIX + this.#name, undefined);
   }
 }
 
