@@ -114,6 +114,17 @@ test("a draft survives a reload, whatever another tab has sent meanwhile", async
   await expect(chat.input).toHaveValue("A long draft");
 });
 
+test("beginning to edit one message keeps the edit of another", async ({ page, chat, server }) => {
+  await chat.visit(await server.seed("Two questions", ["First", "Second"]));
+  await chat.button("Edit").first().click();
+  await page.keyboard.type(" again");
+  await chat.input.press("ArrowUp");
+  const edits = page.getByRole("textbox", { name: "Edit your message" });
+  await expect(edits.last()).toHaveValue("Second");
+  await page.keyboard.press("Escape");
+  await expect(edits).toHaveValue("First again");
+});
+
 async function png(page: Page, width: number, height: number) {
   const base64 = await page.evaluate(
     (size) => {

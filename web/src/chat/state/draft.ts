@@ -12,7 +12,8 @@ interface DraftState {
   model?: string | undefined;
   /** For a conversation that is not stored yet. */
   systemPrompt?: string | undefined;
-  editing?: { messageId: string; text: string } | undefined;
+  /** The new text of each message that is being edited, by its id. */
+  edits: Record<string, string>;
 }
 
 export interface Upload {
@@ -35,7 +36,13 @@ export class Draft extends Saved<DraftState> {
   #uploadCount = 0;
 
   constructor(name: string) {
-    super(name, { text: "", attachments: [] });
+    super(name, { text: "", attachments: [], edits: {} });
+  }
+
+  /** With no text, the edit is over. */
+  edit(messageId: string, text: string | undefined): void {
+    const { [messageId]: _, ...others } = this.get().edits;
+    this.patch({ edits: text === undefined ? others : { ...others, [messageId]: text } });
   }
 
   /** Puts a message that was not sent before whatever has been written since. */

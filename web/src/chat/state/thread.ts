@@ -55,12 +55,12 @@ export class Thread {
   }
 
   startEditing({ id, content }: Message): void {
-    if (this.draft.get().editing?.messageId !== id) this.draft.patch({ editing: { messageId: id, text: content } });
+    this.draft.edit(id, this.draft.get().edits[id] ?? content);
   }
 
   sendEdit({ id: messageId, attachments }: Message, content: string, model: string): void {
     if (this.#send({ ...this.#newTurn(model), kind: "edit", messageId, content, attachments })) {
-      this.draft.patch({ editing: undefined });
+      this.draft.edit(messageId, undefined);
     }
   }
 
@@ -79,7 +79,7 @@ export class Thread {
 
   takeBack(turn: Turn, refusal?: Problem): void {
     if (turn.kind === "send") this.draft.restore(turn.content, turn.attachments);
-    if (turn.kind === "edit") this.draft.patch({ editing: { messageId: turn.messageId, text: turn.content } });
+    if (turn.kind === "edit") this.draft.edit(turn.messageId, turn.content);
     this.draft.refusal.set(refusal && { problem: refusal });
     // A withdrawn turn may have arrived after all, and a refused one may have met another tab's.
     this.refresh();

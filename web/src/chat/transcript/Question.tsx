@@ -14,7 +14,7 @@ import { Versions } from "./Versions";
 export const Question = memo(function Question({ message, scrolling }: { message: Message; scrolling: Scrolling }) {
   const { thread } = useChat();
   const { id, content, attachments, versions } = message;
-  const edited = usePart(thread.draft, ({ editing }) => (editing?.messageId === id ? editing.text : undefined));
+  const edited = usePart(thread.draft, ({ edits }) => edits[id]);
   const text = useRef<HTMLDivElement>(null);
 
   return (
@@ -63,7 +63,7 @@ function Editor({ message, text }: { message: Message; text: string }) {
   }
 
   function cancel() {
-    thread.draft.patch({ editing: undefined });
+    thread.draft.edit(message.id, undefined);
     restFocus();
   }
 
@@ -73,7 +73,7 @@ function Editor({ message, text }: { message: Message; text: string }) {
         ref={box}
         aria-label="Edit your message"
         value={text}
-        onChange={(text) => thread.draft.patch({ editing: { messageId: message.id, text } })}
+        onChange={(text) => thread.draft.edit(message.id, text)}
         onSubmit={send}
         onKeyDown={(event) => {
           if (event.key !== "Escape") return;
