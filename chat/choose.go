@@ -16,6 +16,8 @@ import (
 type target struct {
 	model *routing.Model
 	routing.Option
+	// divertedBy says why the model before this one was passed over, if it was not for an attempt that failed.
+	divertedBy string
 }
 
 func (r *run) demand(model *routing.Model) *pacing.Demand {
@@ -45,7 +47,7 @@ func (r *run) checkRoutes(ctx context.Context) error {
 func (r *run) choose(ctx context.Context) (target, *resilience.Failure) {
 	model := r.chain[0]
 	option, down := model.Pick(r.demand(model), r.usable)
-	current := target{model, option}
+	current := target{model: model, Option: option}
 	if r.startsSoon(current) {
 		return current, nil
 	}
@@ -53,6 +55,7 @@ func (r *run) choose(ctx context.Context) (target, *resilience.Failure) {
 		return target{}, down
 	}
 	if fallback, ok := r.nextFallback(ctx, 0); ok && (down != nil || fallback.Wait < current.Wait) {
+		fallback.divertedBy = diversion(down)
 		return fallback, nil
 	}
 	switch {
@@ -62,6 +65,18 @@ func (r *run) choose(ctx context.Context) (target, *resilience.Failure) {
 		return target{}, busy(&current.BusyError)
 	default:
 		return current, nil
+	}
+}
+
+// diversion names what keeps a request from a model. down is nil if the model is up.
+func diversion(down *resilience.Failure) string {
+	switch {
+	case down == nil:
+		return "wait"
+	case down.Class == resilience.Drained:
+		return "drain"
+	default:
+		return "breaker"
 	}
 }
 
@@ -81,7 +96,7 @@ func busy(wait *pacing.BusyError) *resilience.Failure {
 func (r *run) trial() (target, bool) {
 	for _, route := range r.chain[0].Routes {
 		if r.usable(route) && !slices.Contains(r.failed, route) && !route.IsDrained() && route.Breaker.Trial() {
-			return target{r.chain[0], routing.Option{Route: route}}, true
+			return target{model: r.chain[0], Option: routing.Option{Route: route}}, true
 		}
 	}
 	return target{}, false
@@ -91,7 +106,7 @@ func (r *run) trial() (target, bool) {
 func (r *run) sibling() (target, bool) {
 	model := r.chain[0]
 	option, _ := model.Pick(r.demand(model), func(route *routing.Route) bool { return r.usable(route) && !slices.Contains(r.failed, route) })
-	return target{model, option}, r.startsSoon(target{model, option})
+	return target{model: model, Option: option}, r.startsSoon(target{model: model, Option: option})
 }
 
 // nextFallback finds the first fallback that can start soon, or else the one that can start soonest
@@ -111,12 +126,12 @@ func (r *run) nextFallback(ctx context.Context, tooSmall int) (best target, ok b
 			r.report.judge(model.Name, "it has no room before the deadline")
 		case !r.reserveFor(ctx, model):
 			r.report.judge(model.Name, "the tenant's budget does not cover it")
-		case r.startsSoon(target{model, option}):
+		case r.startsSoon(target{model: model, Option: option}):
 			r.report.judge(model.Name, "")
-			return target{model, option}, true
+			return target{model: model, Option: option}, true
 		case !ok || option.Wait < best.Wait:
 			r.report.judge(model.Name, "")
-			best, ok = target{model, option}, true
+			best, ok = target{model: model, Option: option}, true
 		}
 	}
 	return best, ok

@@ -77,6 +77,8 @@ type Attempt struct {
 	Route  string `json:"route"`
 	// Scope is first, same_route, other_route or fallback.
 	Scope string `json:"scope"`
+	// DivertedBy is drain, breaker or wait, for a fallback that was taken without calling the model before it.
+	DivertedBy string `json:"diverted_by,omitempty"`
 	// Began is measured from the request's arrival.
 	Began     Millis `json:"began_ms"`
 	Duration  Millis `json:"duration_ms"`
@@ -139,7 +141,7 @@ func (r *Report) attempting(t target, limit outputCap, began time.Time) {
 	}
 	switch {
 	case a.Model != previous.Model:
-		a.Scope = "fallback"
+		a.Scope, a.DivertedBy = "fallback", t.divertedBy
 	case a.Number == 1:
 		a.Scope = "first"
 	case a.Route == previous.Route:

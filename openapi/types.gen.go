@@ -1784,13 +1784,16 @@ type ReasoningEventType string
 
 // RequestAttempt One call to a provider. Only operators get `route`, `decision_reason` and what the provider said: its status, error and limits.
 type RequestAttempt struct {
-	BeganMS           float64            `json:"began_ms"`
-	Class             *string            `json:"class,omitempty"`
-	DeadlineLeftMS    float64            `json:"deadline_left_ms"`
-	Decision          *string            `json:"decision,omitempty"`
-	DecisionReason    *string            `json:"decision_reason,omitempty"`
-	DelayMS           *float64           `json:"delay_ms,omitempty"`
-	Detail            *string            `json:"detail,omitempty"`
+	BeganMS        float64  `json:"began_ms"`
+	Class          *string  `json:"class,omitempty"`
+	DeadlineLeftMS float64  `json:"deadline_left_ms"`
+	Decision       *string  `json:"decision,omitempty"`
+	DecisionReason *string  `json:"decision_reason,omitempty"`
+	DelayMS        *float64 `json:"delay_ms,omitempty"`
+	Detail         *string  `json:"detail,omitempty"`
+
+	// DivertedBy `drain`, `breaker` or `wait`: why a fallback was taken without calling the model before it.
+	DivertedBy        *string            `json:"diverted_by,omitempty"`
 	DurationMS        float64            `json:"duration_ms"`
 	HTTPStatus        *int               `json:"http_status,omitempty"`
 	LimitDimension    *string            `json:"limit_dimension,omitempty"`

@@ -81,7 +81,9 @@ func TestARequestThatWaitsForARouteGoesToItsFallbackWhenTheRouteIsDrained(t *tes
 
 	s.admin(http.MethodPost, "/routes/reopen", `{"route":"sim/other"}`)
 	s.admin(http.MethodPost, "/routes/drain", `{"route":"sim/m"}`)
-	wantEqual(t, "the model that served", (<-waiting).header.Get("X-Sluice-Served-Model"), "other")
+	header := (<-waiting).header
+	wantEqual(t, "the model that served", header.Get("X-Sluice-Served-Model"), "other")
+	want(t, s.record(header), "attempts.#.diverted_by", `["drain"]`)
 }
 
 func TestANodeThatMissedTheNewsOfADrainCatchesUp(t *testing.T) {

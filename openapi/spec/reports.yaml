@@ -258,6 +258,7 @@ components:
         number: {type: integer}
         model: {type: string}
         scope: {type: string}
+        diverted_by: {type: string, description: "`drain`, `breaker` or `wait`: why a fallback was taken without calling the model before it."}
         began_ms: {type: number, format: double}
         duration_ms: {type: number, format: double}
         output_cap: {type: integer}

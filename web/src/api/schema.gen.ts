@@ -2190,6 +2190,8 @@ export interface components {
             /** Format: double */
             delay_ms?: number;
             detail?: string;
+            /** @description `drain`, `breaker` or `wait`: why a fallback was taken without calling the model before it. */
+            diverted_by?: string;
             /** Format: double */
             duration_ms: number;
             http_status?: number;

@@ -27,6 +27,12 @@ const decisions: Record<string, string> = {
   stop: "Decided to stop",
 };
 
+const diversions: Record<string, string> = {
+  drain: "was drained",
+  breaker: "was down, with its breaker open",
+  wait: "had a longer wait than the fallback",
+};
+
 function trimming({ trimmed_messages: dropped, estimated_prompt_tokens: tokens, retrimmed }: RequestRecord): Step {
   return {
     title: dropped > 0 ? `Trimmed ${plural(dropped, "message")}` : "Nothing trimmed",
@@ -126,6 +132,11 @@ export function stepsOf(record: RequestRecord): Step[] {
   ];
   for (const [index, attempt] of attempts.entries()) {
     const next = attempts[index + 1];
+    if (attempt.diverted_by) {
+      const passedOver = attempts[index - 1]?.model ?? record.requested_model;
+      const notes = [`Why: ${passedOver} ${diversions[attempt.diverted_by]}.`];
+      steps.push({ title: "Decided to fall back", tone: "warning", start: attempt.began_ms, notes });
+    }
     steps.push(attemptStep(attempt, record));
     if (!next && first_token_ms !== null) {
       steps.push({
