@@ -100,9 +100,18 @@ func (a *Alert) summarize() string {
 
 func (a *Alert) use() string {
 	if isMoney(a.Budget) {
-		return fmt.Sprintf("$%s of $%s used", money.Amount(a.spent), money.Amount(a.allowed))
+		return fmt.Sprintf("$%s of $%s used", roughly(money.Amount(a.spent)), money.Amount(a.allowed))
 	}
 	return fmt.Sprintf("%d of %d tokens used", a.spent, a.allowed)
+}
+
+// roughly drops the fractions of a cent from a dollar or more. It rounds down, so that nearly all never reads as all.
+func roughly(spent money.Amount) string {
+	const cent = money.Dollar / 100
+	if spent < money.Dollar {
+		return spent.String()
+	}
+	return fmt.Sprintf("%d.%02d", int64(spent/money.Dollar), int64(spent%money.Dollar/cent))
 }
 
 func isMoney(budget string) bool { return strings.HasSuffix(budget, "_usd") }

@@ -77,7 +77,7 @@ func TestABudgetRecoversWhenItIsRaisedOrLiftedOrItsPeriodEnds(t *testing.T) {
 	n.refused("daily_usd", 10)
 	n.tick()
 	got := c.wantNotices("fired budget_nearly_spent acme daily_usd", "fired budget_spent acme daily_usd")
-	wantIn(t, got[1].Text, "Acme (acme)", "100% of its daily_usd budget", "$1.9999 of $2")
+	wantIn(t, got[1].Text, "Acme (acme)", "100% of its daily_usd budget", "$1.99 of $2")
 
 	for _, step := range []struct {
 		change string
