@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import type { PersonPage, Tenant } from "../../src/api/schema.gen";
+import type { IssuedKey, PersonPage, Tenant } from "../../src/api/schema.gen";
 import { expectAccessible } from "../support/axe";
 import { test, unique } from "./console";
 
@@ -71,6 +71,22 @@ test("a tenant admin, on a phone, has their own tenant and can only tighten it",
   await expect(admin.field("Role").getByRole("option")).toHaveText(["Member", "Tenant admin"]);
   await page.goto(`${server.url}/admin/tenants/acme`);
   await expect(admin.heading("There is no such tenant")).toBeVisible();
+});
+
+test("a tenant admin's overview is not all clear while a route turns them away", async ({ page, admin, server }) => {
+  const { slug } = await server.admin<Tenant>("POST", "/tenants", { slug: unique("t") });
+  const { secret } = await server.admin<IssuedKey>("POST", `/tenants/${slug}/keys`, { name: "backend" });
+  await admin.join(server, slug, "tenant_admin");
+  const route = { route: "scripted/mute" };
+  await server.admin("POST", "/routes/drain", route);
+  await page.request.post(`${server.url}/v1/chat/completions`, {
+    headers: { Authorization: `Bearer ${secret}` },
+    data: { model: "mute", messages: [{ role: "user", content: "Hello" }] },
+  });
+  await server.asOperator("POST", "/admin/routes/reopen", route);
+  await page.goto(`${server.url}/admin`);
+  await expect(page.getByText("1 refused in the last minute: route drained.")).toBeVisible();
+  await expect(page.getByText("Nothing, now or in the last minute")).toBeHidden();
 });
 
 test("a read-only operator sees every tenant, and no control that changes one", async ({ page, admin, server }) => {

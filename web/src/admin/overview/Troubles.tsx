@@ -1,11 +1,12 @@
 import { useState } from "react";
 import { Link } from "wouter";
-import type { Overview, RouteStatus, Trouble } from "../../api/schema.gen";
+import type { Activity, Overview, RouteStatus, Trouble } from "../../api/schema.gen";
 import { Icon } from "../../ui/Icon";
 import { formatCount, formatDuration, formatPercent, plural } from "../format";
 import { isLimit, labelOf } from "../limits/catalogue";
 import { causes } from "../providers/causes";
 import { tenantPath } from "../queries";
+import { describeReason } from "../requests/words";
 import { Action } from "../ui/Action";
 import { Badge } from "../ui/Badge";
 import { Section } from "../ui/Page";
@@ -17,7 +18,7 @@ const MOST_SHARES = 3;
 /** A trouble that was seen this lately may only be between two requests. */
 const QUIET_MS = 5000;
 
-export function Troubles({ overview: { troubles, routes } }: { overview: Overview }) {
+export function Troubles({ overview: { troubles, routes, activity } }: { overview: Overview }) {
   const [all, setAll] = useState(false);
   const more = troubles.length > AT_FIRST && (
     <Action onClick={() => setAll(!all)}>{all ? "Show fewer" : `Show all ${troubles.length}`}</Action>
@@ -25,10 +26,7 @@ export function Troubles({ overview: { troubles, routes } }: { overview: Overvie
   return (
     <Section title="What is holding requests back" actions={more}>
       {troubles.length === 0 ? (
-        <p className="all-clear tone-good">
-          <Icon name="check" />
-          Nothing, now or in the last minute.
-        </p>
+        <Remainder activity={activity} />
       ) : (
         <ul className="notices">
           {troubles.slice(0, all ? undefined : AT_FIRST).map((trouble) => (
@@ -41,6 +39,26 @@ export function Troubles({ overview: { troubles, routes } }: { overview: Overvie
         </ul>
       )}
     </Section>
+  );
+}
+
+/** Requests can suffer with no trouble to name: a tenant admin is told nothing of routes, and a bad request is none. */
+function Remainder({ activity: { waiting_for_routes: queued, failures, refusals } }: { activity: Activity }) {
+  const ended = (reasons: Record<string, number>, how: string) =>
+    Object.entries(reasons).map(
+      ([reason, count]) => `${formatCount(count)} ${how} in the last minute: ${describeReason(reason).toLowerCase()}.`,
+    );
+  const facts = [
+    ...(queued > 0 ? [`${formatCount(queued)} waiting for a model.`] : []),
+    ...ended(failures, "failed"),
+    ...ended(refusals, "refused"),
+  ];
+  if (facts.length > 0) return <p>{facts.join(" ")}</p>;
+  return (
+    <p className="all-clear tone-good">
+      <Icon name="check" />
+      Nothing, now or in the last minute.
+    </p>
   );
 }
 
