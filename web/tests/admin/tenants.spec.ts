@@ -30,6 +30,9 @@ test("two admins do not overwrite each other, and a refresh leaves the form alon
   await admin.button("Save").click();
   const conflict = page.getByRole("alert").getByRole("listitem");
   await expect(conflict).toHaveText(["Concurrent streams: Inherited → 3", "Daily spend: $10.00 → $15.00"]);
+  // The second half of a double click is no consent.
+  await expect(admin.button("Save")).toBeEnabled();
+  await admin.button("Save").dispatchEvent("click", { detail: 2 });
   await expect(admin.field("Daily spend")).toHaveValue("20");
   expect((await read()).tenant_limits).toEqual({ daily_usd: 15, concurrent_streams: 3 });
 
@@ -175,4 +178,12 @@ test("a screen that fails to load says why, and Retry mends it", async ({ page, 
   await page.unrouteAll();
   await admin.button("Retry").click();
   await expect(admin.row("Acme")).toBeVisible();
+});
+
+test("raising a budget warns of the tenant's own limit, which it cannot lift", async ({ admin, server }) => {
+  const { slug } = await create(server, { limits: { daily_usd: 10 } });
+  await server.admin("PATCH", `/tenants/${slug}/own-limits`, { limits: { daily_usd: 4 } });
+  await admin.open(server, `/tenants/${slug}`);
+  await admin.button("Raise budget").click();
+  await expect(admin.dialog).toContainText("Now: $10.00. The tenant’s own limit of $4.00 holds too.");
 });

@@ -13,6 +13,7 @@ import { planOptions } from "../plans/options";
 import { choicesQuery, LIVE_MS, ofTenant, plansQuery, quotaQuery, readTenant } from "../queries";
 import { Action } from "../ui/Action";
 import { Segments, Select } from "../ui/controls";
+import { ignoreSecondClick } from "../ui/once";
 import { Loaded } from "../ui/states";
 import { toast } from "../ui/toasts";
 import { useUrlState } from "../ui/useUrlState";
@@ -149,7 +150,7 @@ function InlineForm({ editor, children }: { editor: Saving; children: ReactNode 
           <div className="cluster">
             <strong>{plural(count, "unsaved change")}</strong>
             <Action onClick={discard}>Discard</Action>
-            <button type="submit" className="button small primary" aria-disabled={pending}>
+            <button type="submit" className="button small primary" aria-disabled={pending} onClick={ignoreSecondClick}>
               Save
             </button>
           </div>

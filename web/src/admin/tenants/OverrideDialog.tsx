@@ -65,11 +65,11 @@ export function OverrideDialog({ slug, ...props }: OverrideDialogProps) {
     queryKey: ["granted", slug],
     gcTime: 0,
     async queryFn() {
-      const [{ name }, { limits }] = await Promise.all([
+      const [{ name, own_limits }, { limits }] = await Promise.all([
         queryClient.fetchQuery(tenantQuery(slug)),
         queryClient.fetchQuery(choicesQuery(slug)),
       ]);
-      return { slug, name, limits };
+      return { slug, name, limits, own_limits };
     },
   });
   if (tenant.data) return <OverrideForm tenant={tenant.data} {...props} />;
@@ -80,12 +80,17 @@ export function OverrideDialog({ slug, ...props }: OverrideDialogProps) {
   );
 }
 
-type Granted = Pick<Tenant, "slug" | "name" | "limits">;
+type Granted = Pick<Tenant, "slug" | "name" | "limits" | "own_limits">;
 
 function OverrideForm({ tenant, kind, onClose }: Omit<OverrideDialogProps, "slug"> & { tenant: Granted }) {
   const { title, action, done, presets, duration, ...defaults } = kinds[kind];
   const names = defaults.names.filter((name) => kind === "throttle" || tenant.limits[name] !== null);
   const unitOf = (name: (typeof names)[number]) => limits[name].unit as Unit;
+
+  function describeNow(name: (typeof names)[number]): string {
+    const [now, own] = [`Now: ${describeLimit(name, tenant.limits[name])}`, tenant.own_limits[name]];
+    return typeof own === "number" ? `${now}. The tenant’s own limit of ${describeLimit(name, own)} holds too.` : now;
+  }
 
   function scaled(preset: string): Record<string, string> {
     const factor = (presets as Record<string, number>)[preset] ?? 1;
@@ -161,7 +166,7 @@ function OverrideForm({ tenant, kind, onClose }: Omit<OverrideDialogProps, "slug
             key={name}
             name={name}
             label={limits[name].label}
-            hint={`Now: ${describeLimit(name, tenant.limits[name])}`}
+            hint={describeNow(name)}
             error={errors[name]}
             required={false}
             autoComplete="off"

@@ -1,5 +1,6 @@
 import type { LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
+import { ignoreSecondClick } from "./once";
 
 interface ActionProps {
   icon?: LucideIcon;
@@ -15,7 +16,8 @@ export function Action({ icon: Shape, look, pending, onClick, children }: Action
       type="button"
       className={`button small ${look ?? ""}`}
       aria-disabled={pending}
-      onClick={() => pending || onClick()}
+      onClickCapture={pending === undefined ? undefined : ignoreSecondClick}
+      onClick={(event) => pending || event.defaultPrevented || onClick()}
     >
       {Shape && <Shape className="icon" aria-hidden="true" />}
       {children}

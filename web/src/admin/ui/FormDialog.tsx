@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { ProblemNotice } from "../../problems/ProblemNotice";
 import { Dialog } from "../../ui/Dialog";
 import { isComposing } from "../../ui/ime";
+import { ignoreSecondClick } from "./once";
 
 interface FormDialogProps {
   title: string;
@@ -52,7 +53,12 @@ export function FormDialog(props: FormDialogProps) {
             <button type="button" className="button" onClick={onClose}>
               {dismiss}
             </button>
-            <button type="submit" className={danger ? "button danger" : "button primary"} aria-disabled={pending}>
+            <button
+              type="submit"
+              className={danger ? "button danger" : "button primary"}
+              aria-disabled={pending}
+              onClick={ignoreSecondClick}
+            >
               {action}
             </button>
           </div>
