@@ -1,8 +1,14 @@
-import { lazy } from "react";
 import { Link, Route, Switch } from "wouter";
 import { Home } from "./Home";
 import { PageBoundary } from "./problems/PageBoundary";
+import { onDemand } from "./ui/onDemand";
 import { Panel } from "./ui/Panel";
+
+const lazy = onDemand(
+  <p className="loading hint" role="status">
+    Loading…
+  </p>,
+);
 
 // The chat is what most visits are for, so it alone comes with the first script.
 const SetupPage = lazy(async () => ({ default: (await import("./setup/SetupPage")).SetupPage }));

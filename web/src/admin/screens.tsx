@@ -10,9 +10,10 @@ import {
   Network,
   Users,
 } from "lucide-react";
-import { type ComponentType, lazy } from "react";
+import type { ComponentType } from "react";
 import { Link, Route, Switch } from "wouter";
 import { type Access, useAccess } from "./access";
+import { lazy } from "./ui/lazy";
 import { Page } from "./ui/Page";
 import { Empty } from "./ui/states";
 

@@ -1,7 +1,7 @@
-import { Component, type ReactNode, Suspense } from "react";
+import { Component, type ReactNode } from "react";
 import { Panel } from "../ui/Panel";
 
-/** Stands in for a page while its script loads, and if that fails: offline, or after an upgrade has replaced the file. */
+/** Stands in for a page whose script fails to load: offline, or after an upgrade has replaced the file. */
 export class PageBoundary extends Component<{ children: ReactNode }, { failed: boolean }> {
   override state = { failed: false };
 
@@ -20,11 +20,6 @@ export class PageBoundary extends Component<{ children: ReactNode }, { failed: b
         </Panel>
       );
     }
-    const loading = (
-      <p className="loading hint" role="status">
-        Loading…
-      </p>
-    );
-    return <Suspense fallback={loading}>{this.props.children}</Suspense>;
+    return this.props.children;
   }
 }

@@ -1,10 +1,9 @@
 import "./shell.css";
 import { Menu } from "lucide-react";
-import { type ReactNode, Suspense, useEffect, useRef, useState } from "react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 import { Toast } from "../../problems/Toast";
 import { Brand } from "../../ui/Brand";
 import { Icon } from "../../ui/Icon";
-import { Loading } from "../ui/states";
 import { Toasts } from "../ui/toasts";
 import { JumpBox } from "./JumpBox";
 import { Navigation } from "./Navigation";
@@ -45,7 +44,7 @@ export function Shell({ children }: { children: ReactNode }) {
         <JumpBox />
       </header>
       <main id="content" className="console-main" tabIndex={-1} inert={open}>
-        <Suspense fallback={<Loading />}>{children}</Suspense>
+        {children}
       </main>
       <Toasts />
       <Toast />

@@ -1,6 +1,6 @@
 import "./tenants.css";
 import { useQuery } from "@tanstack/react-query";
-import { type ComponentType, lazy, Suspense } from "react";
+import type { ComponentType } from "react";
 import { Link, useParams } from "wouter";
 import { Problem } from "../../api/problem";
 import type { Tenant } from "../../api/schema.gen";
@@ -10,8 +10,9 @@ import { PeopleTab } from "../people/PeopleTab";
 import { tenantPath, tenantQuery } from "../queries";
 import { Action } from "../ui/Action";
 import { Badge } from "../ui/Badge";
+import { lazy } from "../ui/lazy";
 import { Page, Tabs } from "../ui/Page";
-import { Empty, Loaded, Loading } from "../ui/states";
+import { Empty, Loaded } from "../ui/states";
 import { useOverlay } from "../ui/useOverlay";
 import { CancelStreamsButton } from "./CancelStreamsButton";
 import { LimitsTab } from "./LimitsTab";
@@ -70,9 +71,7 @@ function OneTenant({ slug, tab }: { slug: string; tab: string | undefined }) {
       }
     >
       <Tabs label="Tenant" tabs={tabs.map(({ id, label }) => ({ label, href: tenantPath(slug, id) }))} />
-      <Suspense fallback={<Loading />}>
-        <Loaded query={query}>{(tenant) => <Content tenant={tenant} />}</Loaded>
-      </Suspense>
+      <Loaded query={query}>{(tenant) => <Content tenant={tenant} />}</Loaded>
       {overlay}
     </Page>
   );

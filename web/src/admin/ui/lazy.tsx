@@ -1,0 +1,4 @@
+import { onDemand } from "../../ui/onDemand";
+import { Loading } from "./states";
+
+export const lazy = onDemand(<Loading />);

@@ -1,0 +1,25 @@
+import { type ComponentType, type ReactNode, useEffect } from "react";
+import { Store, useStore } from "./store";
+
+/**
+ * Returns a stand-in for React's `lazy` that shows a component as soon as its script is there. Suspense holds each
+ * fallback for 300 ms, even if the script is in the cache. A failure to load goes to the error boundary.
+ */
+export function onDemand(placeholder: ReactNode) {
+  return <Props extends object>(load: () => Promise<{ default: ComponentType<Props> }>): ComponentType<Props> => {
+    const script = new Store<{ default?: ComponentType<Props>; error?: unknown }>({});
+    // biome-ignore lint/correctness/noComponentHookFactories: like `lazy`, it is called only at the top of a module
+    return function OnDemand(props) {
+      const { default: Loaded, error } = useStore(script);
+      useEffect(() => {
+        if (Loaded) return;
+        load().then(
+          (module) => script.set(module),
+          (error) => script.set({ error }),
+        );
+      }, [Loaded]);
+      if (error) throw error;
+      return Loaded ? <Loaded {...props} /> : placeholder;
+    };
+  };
+}
