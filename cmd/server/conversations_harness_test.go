@@ -202,6 +202,11 @@ func (w *watcher) last() event { return w.events[len(w.events)-1] }
 // ending is the data of the last event.
 func (w *watcher) ending() response { return w.last().response }
 
+// requestHeader names the answer's request, for [site.record].
+func (w *watcher) requestHeader() http.Header {
+	return http.Header{"X-Request-Id": {w.events[0].get("message.request_id").Str}}
+}
+
 func (w *watcher) answerID() string   { return w.events[0].get("message.id").Str }
 func (w *watcher) questionID() string { return w.events[0].get("user_message.id").Str }
 

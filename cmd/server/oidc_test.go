@@ -99,7 +99,7 @@ func TestSingleSignOnBeginsOnOneNodeAndEndsOnAnother(t *testing.T) {
 	wantEqual(t, "the page", back.header.Get("Location"), "/account?tab=1")
 	signedOn := s.stranger().after(back)
 	want(t, signedOn.session(), "session.name", "Ada", "session.role", "member", "session.tenant.slug", "acme")
-	wantStatus(t, signedOn.call(http.MethodPost, "/chat/completions", ask("m")), http.StatusOK)
+	want(t, signedOn.chat("m"), "message.status", "complete")
 	for _, cookie := range (&http.Response{Header: back.header}).Cookies() {
 		wantEqual(t, cookie.Name+" is Secure and HttpOnly", cookie.Secure && cookie.HttpOnly, true)
 	}
@@ -179,8 +179,8 @@ func TestNothingTravelsWithSomeoneWhoseGroupsMoveThem(t *testing.T) {
 
 	wantEqual(t, "the new tenant", atGlobex.slug, "globex")
 	wantEqual(t, "the same person, or still signed in at the old tenant", atGlobex.id == atAcme.id || atAcme.isSignedIn(), false)
-	want(t, running.readAll().lastFrame(), "error.reason", "cancelled_by_admin")
-	want(t, s.record(running.header), "tenant", "acme")
+	want(t, running.finish().ending(), "error.reason", "cancelled_by_admin")
+	want(t, s.record(running.requestHeader()), "tenant", "acme")
 	want(t, s.admin(http.MethodGet, atAcme.path(), ""), "role", "member")
 	wantEqual(t, "the person on moving back", s.signedOn(ada("staff")).id, atAcme.id)
 }

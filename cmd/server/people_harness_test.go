@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -111,15 +110,16 @@ func tokenOf(link string) string {
 	return `"token":` + quote(token)
 }
 
-// openChat starts a streamed answer as the person, and returns when its status has come.
-func (p person) openChat() *openStream {
+// openChat starts an answer in a new conversation, and returns at its first text.
+func (p person) openChat() *watcher {
 	p.t.Helper()
-	request, hangUp := caller{site: p.site}.request(ask("m", streamed))
-	request.URL.Path = openapi.BasePath + "/chat/completions"
-	request.Header = http.Header{"Cookie": {p.cookie}, "X-Sluice-Web": {"1"}}
-	answer, err := client.Do(request) //nolint:bodyclose // ending the request's context closes it
-	must(p.t, err)
-	return &openStream{response: response{status: answer.StatusCode, header: answer.Header}, t: p.t, reader: bufio.NewReader(answer.Body), hangUp: hangUp}
+	return p.owner().thread("m").begin("Hi").until("delta")
+}
+
+// chat has a model answer in a new conversation, and returns the last event.
+func (p person) chat(model string) response {
+	p.t.Helper()
+	return p.owner().thread(model).say("Hi").ending()
 }
 
 // expire makes all of a table's rows run out.

@@ -40,7 +40,7 @@ func TestTheCommandLineRecoversALockedOutOperator(t *testing.T) {
 	printed.wantPhrases(t, "https://chat.example/reset-password#token=")
 	wantStatus(t, s.stranger().signIn(operator.email, password), http.StatusNoContent)
 	back := operator.after(s.stranger().useLink(resetRoute, linkInText.FindString(string(printed)), "a new password"))
-	wantStatus(t, back.call(http.MethodPost, "/chat/completions", ask("m")), http.StatusOK)
+	want(t, back.chat("m"), "message.status", "complete")
 	want(t, back.call(http.MethodGet, "/admin/audit?actor=recover-operator", ""), "data.#.action", `["person.recover","person.resume"]`, "data.0.actor_kind", "command_line")
 }
 

@@ -19,8 +19,8 @@ func TestATenantAdminManagesTheirPeople(t *testing.T) {
 	wantStatus(t, changed, http.StatusOK, "name", name, "role", "member", "tenant", acme.slug, "sign_in_method", "password")
 	wantEqual(t, "the person read back", admin.call(http.MethodGet, "/admin"+member.path(), "").body, changed.body)
 	want(t, member.session(), "session.id", member.id, "session.name", name)
-	wantStatus(t, member.call(http.MethodPost, "/chat/completions", ask("m")), http.StatusOK)
-	wantStatus(t, member.call(http.MethodPost, "/chat/completions", ask("m")), http.StatusTooManyRequests, "error.limit_scope", "person")
+	want(t, member.chat("m"), "message.status", "complete")
+	want(t, member.chat("m"), "error.code", "rate_limit_exceeded", "error.limit_scope", "person")
 
 	for body, param := range map[string]string{`{"role":"king"}`: "role", `{"name":"a\u0000"}`: "name", `{"name":"x","limits":{"weight":2}}`: "limits.weight"} {
 		wantStatus(t, admin.call(http.MethodPatch, "/admin"+member.path(), body), http.StatusBadRequest, "error.param", param)
@@ -105,18 +105,20 @@ func TestSuspendingOrRemovingSomeoneEndsTheirSessionsAndStreams(t *testing.T) {
 	suspended, removed, bystander := acme.person(openapi.RoleMember), acme.person(openapi.RoleMember), acme.person(openapi.RoleMember)
 	step, release := held()
 	s.script("m", step, step, step)
-	cut := []*openStream{suspended.at(other).openChat(), removed.at(other).openChat()}
+	cut := []*watcher{suspended.at(other).openChat(), removed.at(other).openChat()}
 	spared := bystander.at(other).openChat()
 	link := s.admin(http.MethodPost, suspended.path()+"/reset-link", "").get("link").Str
 
 	s.admin(http.MethodPatch, suspended.path(), `{"suspended":true}`)
 	s.admin(http.MethodDelete, removed.path(), "")
 
+	want(t, cut[0].finish().ending(), "error.reason", "cancelled_by_admin")
 	for _, stream := range cut {
-		want(t, stream.readAll().lastFrame(), "error.reason", "cancelled_by_admin")
+		want(t, stream.finish().ending(), "type", "error")
+		want(t, s.record(stream.requestHeader()), "outcome", "cancelled")
 	}
 	release()
-	wantWholeStream(t, spared.readAll(), greeting)
+	want(t, spared.finish().ending(), "message.status", "complete", "message.content", greeting)
 	wantStatus(t, s.stranger().signIn(suspended.email, password), http.StatusForbidden, "error.reason", "person_suspended")
 	wantStatus(t, s.stranger().signIn(suspended.email, "wrong"), http.StatusUnauthorized)
 	wantStatus(t, s.stranger().signIn(removed.email, password), http.StatusUnauthorized)
@@ -125,7 +127,7 @@ func TestSuspendingOrRemovingSomeoneEndsTheirSessionsAndStreams(t *testing.T) {
 	wantEqual(t, "an old session works", suspended.isSignedIn() || removed.isSignedIn(), false)
 	wantStatus(t, s.stranger().useLink(resetRoute, link, password), http.StatusUnauthorized)
 	back := suspended.after(suspended.signIn(suspended.email, password))
-	wantStatus(t, back.call(http.MethodPost, "/chat/completions", ask("other")), http.StatusOK)
+	want(t, back.chat("other"), "message.status", "complete")
 	want(t, s.admin(http.MethodGet, "/audit?action=person", ""), "data.#.action", `["person.resume","person.remove","person.suspend","person.create_reset_link"]`)
 }
 

@@ -38,7 +38,7 @@ func TestThePolicyIsShownWithoutItsSecretsAndATenantAdminGetsOnlyNames(t *testin
 
 	c := s.tenant(`"allowed_regions":["us"],"allowed_models":["m","far","other"]`)
 	s.admin(http.MethodPatch, c.path("/own-limits"), `{"limits":{"allowed_models":["m"]}}`)
-	wantEqual(t, "choices", c.person(openapi.RoleTenantAdmin).call(http.MethodGet, "/admin/choices", "").body,
+	wantEqual(t, "choices", c.person(openapi.RoleTenantAdmin).call(http.MethodGet, "/admin/choices", "").get("{models,regions,workflows}").Raw,
 		`{"models":["m","other"],"regions":["us"],"workflows":["default","risky"]}`)
 	want(t, s.admin(http.MethodGet, "/choices", ""), "models.#", 5, "regions", `["eu","us"]`)
 }

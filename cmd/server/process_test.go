@@ -32,7 +32,7 @@ func launch(t *testing.T, options setup, args ...string) *process {
 	s, env := prepare(t, options)
 	p := &process{site: s, cmd: exec.Command(os.Args[0], args...), out: &lockedBuffer{}, exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = t.TempDir(), p.out, s.log
-	p.cmd.Env = []string{runAsServer + "=1", "PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "SLUICE_LISTEN=127.0.0.1:0", "SLUICE_CONFIG=" + s.policyPath}
+	p.cmd.Env = []string{runAsServer + "=1", "GORACE=atexit_sleep_ms=0", "PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "SLUICE_LISTEN=127.0.0.1:0", "SLUICE_CONFIG=" + s.policyPath}
 	for name, value := range env {
 		p.cmd.Env = append(p.cmd.Env, name+"="+value)
 	}
