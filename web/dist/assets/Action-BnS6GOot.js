@@ -1,1 +1,0 @@
-import{Et as e}from"./index-isQnxNlK.js";var t=e();function n({icon:e,look:n,pending:r,onClick:i,children:a}){return t.jsxs(`button`,{type:`button`,className:`button small ${n??``}`,"aria-disabled":r,onClick:()=>r||i(),children:[e&&t.jsx(e,{className:`icon`,"aria-hidden":`true`}),a]})}export{n as t};

@@ -1,1 +1,0 @@
-import{t}from"./UsageView-CFKx8fZP.js";import{Et as e}from"./index-isQnxNlK.js";var n=e(),r=({slug:e})=>n.jsx(t,{slug:e});export{r as TenantUsage};

@@ -1,1 +1,0 @@
-import{Et as e,Ot as t,kt as n}from"./index-isQnxNlK.js";import{_ as r,p as i}from"./useUrlState-BjpC7_d9.js";var a=e(),o=new t(0);setInterval(()=>o.set(o.get()+1),15e3);function s({at:e}){return n(o),a.jsx(`time`,{dateTime:e,title:i(e),children:r(e)})}export{s as t};

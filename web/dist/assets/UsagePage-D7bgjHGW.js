@@ -1,1 +1,0 @@
-import{S as e}from"./Console-DCm2rx-j.js";import{t}from"./UsageView-CFKx8fZP.js";import{Et as n}from"./index-isQnxNlK.js";var r=n();function i(){return r.jsx(e,{title:`Usage`,children:r.jsx(t,{})})}export{i as default};
