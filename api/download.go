@@ -7,13 +7,13 @@ import (
 	"io"
 	"mime"
 	"net"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
 
 	"sluice/chat"
+	"sluice/internal/panics"
 )
 
 const (
@@ -114,11 +114,7 @@ func (s *Server) startDownload(id chat.RequestID, f file) (*download, error) {
 }
 
 func (f file) writeOrRecover(ctx context.Context, w io.Writer) (err error) {
-	defer func() {
-		if panicked := recover(); panicked != nil {
-			err = fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
-		}
-	}()
+	defer panics.Catch(func(panicked error) { err = panicked })
 	return f.write(ctx, w)
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"github.com/gofiber/fiber/v2"
 	"github.com/valyala/fasthttp"
+
+	"sluice/internal/panics"
 )
 
 // parkAfter is how long a stream may last before it is worth taking from fasthttp.
@@ -99,12 +101,10 @@ func (b *liveBody) finish() (err error) {
 	server := b.out.conn.server
 	defer server.parked.leave()
 	defer b.stream.Close()
-	defer func() {
-		if panicked := recover(); panicked != nil {
-			server.Log.Error("a stream panicked", "panic", panicked)
-			err = io.ErrUnexpectedEOF
-		}
-	}()
+	defer panics.Catch(func(panicked error) {
+		server.Log.Error("a stream panicked", "error", panicked)
+		err = panicked
+	})
 	if _, err := b.pump(&b.out, time.Time{}); err != nil {
 		return err
 	}

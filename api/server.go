@@ -5,12 +5,10 @@ package api
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +28,7 @@ import (
 	"sluice/tenants/people"
 	"sluice/tenants/people/sso"
 	"sluice/tenants/reports"
+	"sluice/internal/panics"
 )
 
 // Config is what a Server needs.
@@ -150,11 +149,7 @@ func (s *Server) route() error {
 
 // begin gives every response a request id, and turns a panic into an error.
 func (s *Server) begin(c *fiber.Ctx) (err error) {
-	defer func() {
-		if panicked := recover(); panicked != nil {
-			err = fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
-		}
-	}()
+	defer panics.Catch(func(panicked error) { err = panicked })
 	requestID(c)
 	c.Set(fiber.HeaderCacheControl, "no-store")
 	c.Set(fiber.HeaderXContentTypeOptions, "nosniff")

@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"time"
 
 	"github.com/google/uuid"
@@ -22,6 +20,7 @@ import (
 	"sluice/tenants"
 	"sluice/tenants/ledger"
 	"sluice/tenants/providerstate"
+	"sluice/internal/panics"
 )
 
 // Pipeline serves requests of every endpoint family.
@@ -114,7 +113,10 @@ type run struct {
 func (p *Pipeline) Complete(ctx context.Context, request Request, sink Sink) (ending []byte, err error) {
 	r := p.newRun(&request, sink)
 	defer func() { r.finish(ctx, err) }()
-	defer r.survivePanic(&err)
+	defer panics.Catch(func(panicked error) {
+		r.logPanic(panicked)
+		err = panicked // so that it is settled like any other
+	})
 
 	r.place = p.Backlog.Join(r.Principal.Tenant.ID, r.Body.Bytes)
 	defer r.place.Leave()
@@ -163,12 +165,8 @@ func (r *run) leased(ctx context.Context) (leased context.Context, release func(
 	}
 }
 
-// survivePanic, deferred, turns a panic into the request's error, so that it is settled like any other.
-func (r *run) survivePanic(err *error) {
-	if panicked := recover(); panicked != nil {
-		r.Log.Error("a request panicked", "request_id", r.ID, "panic", panicked, "stack", string(debug.Stack()))
-		*err = fmt.Errorf("panic: %v", panicked)
-	}
+func (r *run) logPanic(panicked error) {
+	r.Log.Error("a request panicked", "request_id", r.ID, "error", panicked)
 }
 
 func (r *run) admit(ctx context.Context) (err error) {
@@ -205,7 +203,7 @@ func (r *run) admit(ctx context.Context) (err error) {
 
 // finish settles or counts the request, and writes its one line in the log.
 func (r *run) finish(ctx context.Context, err error) {
-	defer r.survivePanic(&err)
+	defer panics.Catch(r.logPanic)
 	report := &r.report
 	report.conclude(err, r.ticket != nil)
 	unseen := r.ticket == nil && (r.spare || is[*PostponedError](err))

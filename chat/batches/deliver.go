@@ -3,9 +3,7 @@ package batches
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
-	"runtime/debug"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -15,6 +13,7 @@ import (
 	"sluice/internal/postgres"
 	"sluice/providers"
 	"sluice/tenants/ledger"
+	"sluice/internal/panics"
 )
 
 // askAgainEvery is how soon a batch notices room that no item of a batch has freed.
@@ -37,14 +36,12 @@ type delivery struct {
 func (d *round) deliver(it item) (err error) {
 	v := &delivery{round: d, item: it, hasTurn: true}
 	defer v.passTurn()
-	defer func() {
-		// Otherwise one line would take down each node that took up its batch.
-		if panicked := recover(); panicked != nil {
-			id := chat.NewRequestID()
-			problem, status := d.Explain(fmt.Errorf("panic: %v\n%s", panicked, debug.Stack()), id, nil)
-			err = d.record(it.refused(status, id, problem))
-		}
-	}()
+	// Otherwise one line would take down each node that took up its batch.
+	defer panics.Catch(func(panicked error) {
+		id := chat.NewRequestID()
+		problem, status := d.Explain(panicked, id, nil)
+		err = d.record(it.refused(status, id, problem))
+	})
 	if it.sent {
 		return d.record(it.unanswered(mayHaveRun))
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +16,7 @@ import (
 	"sluice/streaming"
 	"sluice/tenants"
 	"sluice/tenants/ledger"
+	"sluice/internal/panics"
 )
 
 const (
@@ -89,11 +88,7 @@ func (a *Answer) Generate(ctx context.Context) {
 }
 
 func (a *Answer) run(ctx context.Context) (err error) {
-	defer func() {
-		if panicked := recover(); panicked != nil {
-			err = fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
-		}
-	}()
+	defer panics.Catch(func(panicked error) { err = panicked })
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(a.halted, func() { cancel(context.Cause(a.halted)) })()
