@@ -23,12 +23,12 @@ import (
 	"sluice/chat/conversations"
 	"sluice/chat/overview"
 	"sluice/chat/routing"
+	"sluice/internal/panics"
 	"sluice/tenants"
 	"sluice/tenants/erasure"
 	"sluice/tenants/people"
 	"sluice/tenants/people/sso"
 	"sluice/tenants/reports"
-	"sluice/internal/panics"
 )
 
 // Config is what a Server needs.

@@ -14,13 +14,12 @@ import (
 	"sluice/chat/routing"
 	"sluice/internal/config"
 	"sluice/internal/money"
+	"sluice/internal/panics"
 	"sluice/providers/wire"
-	"sluice/resilience"
 	"sluice/resilience/overload"
 	"sluice/tenants"
 	"sluice/tenants/ledger"
 	"sluice/tenants/providerstate"
-	"sluice/internal/panics"
 )
 
 // Pipeline serves requests of every endpoint family.
@@ -87,19 +86,12 @@ type run struct {
 	report   Report
 	place    overload.Place
 
-	table    *routing.Table
+	course
 	workflow config.Workflow
 	limits   *tenants.Limits
 	// deadline bounds waiting. It moves on by the length of each attempt, which has its own timeouts.
 	deadline time.Time
 	retryAt  time.Time // as the watcher was told
-
-	fit       resilience.Fit
-	retrimmed int              // the context that a provider's refusal revealed; 0 until then
-	chain     []*routing.Model // the model being tried, and those left to fall back to
-	judged    bool             // the fallbacks have been added to chain
-	failed    []*routing.Route
-	unfit     []*routing.Route // whose format cannot express the request
 
 	ticket   *ledger.Ticket
 	reserved money.Amount
@@ -152,7 +144,9 @@ func (p *Pipeline) Complete(ctx context.Context, request Request, sink Sink) (en
 //
 //go:noinline
 func (p *Pipeline) newRun(request *Request, sink Sink) *run {
-	return &run{Pipeline: p, Request: *request, sink: sink, table: p.Router.Table(), limits: &request.Principal.Limits, report: newReport(*request)}
+	return &run{
+		Pipeline: p, Request: *request, sink: sink, course: course{table: p.Router.Table()}, limits: &request.Principal.Limits, report: newReport(*request),
+	}
 }
 
 // leased ends with ctx, or when the request's ticket is taken from it.

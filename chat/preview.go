@@ -15,7 +15,7 @@ func PreviewFallbacks(
 	ctx context.Context, table *routing.Table, principal *tenants.Principal, body *wire.Request, promptTokens int,
 ) ([]openapi.PreviewedFallback, error) {
 	request := Request{Principal: principal, Body: body}
-	r := &run{Request: request, sink: nowhere{}, table: table, limits: &principal.Limits, report: newReport(request)}
+	r := &run{Request: request, sink: nowhere{}, course: course{table: table}, limits: &principal.Limits, report: newReport(request)}
 	if err := r.plan(); err != nil {
 		return nil, err
 	}

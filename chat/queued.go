@@ -32,20 +32,14 @@ type Queued struct {
 
 	failures int // those that count toward the workflow's attempts
 	turns    int
-	last     *decided
+	last     *lastTurn
 }
 
-// decided is what an attempt leaves for the next. It keeps no prompt alive.
-type decided struct {
-	table         *routing.Table
-	chain         []*routing.Model
-	judged        bool
-	failed, unfit []*routing.Route
-	fit           resilience.Fit
-	retrimmed     int
-	wasRetrimmed  bool
-	verdicts      []FallbackVerdict
-	next          target
+// lastTurn is what an attempt leaves for the next.
+type lastTurn struct {
+	course
+	evidence Evidence
+	next     target
 }
 
 // PostponedError ends the turn of queued work that should be tried again.
@@ -93,33 +87,20 @@ func (r *run) takeTurn(ctx context.Context) ([]byte, error) {
 	leased, release := r.leased(ctx)
 	defer release()
 	result := r.attempt(leased, chosen, permit)
+	again, err := r.review(leased, chosen, &result)
 	switch {
-	case errors.Is(result.Aborted, overload.ErrOverloaded):
-		return nil, &PostponedError{Cause: result.Aborted, Wait: time.Second}
-	case result.Aborted != nil:
-		return nil, result.Aborted
-	case result.Failure == nil:
+	case err == nil:
 		q.Answered(result.Ending, &r.report)
-		return result.Ending, nil
+	case errors.Is(err, overload.ErrOverloaded):
+		err = &PostponedError{Cause: err, Wait: time.Second}
+	case again != nil:
+		if q.turns++; again.Action != resilience.WaitOut {
+			q.failures++
+		}
+		q.last = &lastTurn{course: r.course, evidence: r.report.Evidence, next: again.target}
+		err = &PostponedError{Cause: err, Wait: again.Delay, Closure: result.Failure.Closure()}
 	}
-
-	decision, next := r.decide(leased, chosen, &result)
-	r.report.decided(decision)
-	err = &ProviderError{Failure: result.Failure, Model: chosen.model.Name}
-	switch decision.Action {
-	case resilience.Stop:
-		return nil, err
-	case resilience.WaitOut:
-		next = target{}
-	default:
-		q.failures++
-	}
-	q.turns++
-	q.last = &decided{
-		table: r.table, chain: r.chain, judged: r.judged, failed: r.failed, unfit: r.unfit, fit: r.fit,
-		retrimmed: r.retrimmed, wasRetrimmed: r.report.Retrimmed, verdicts: r.report.Fallbacks, next: next,
-	}
-	return nil, &PostponedError{Cause: err, Wait: decision.Delay, Closure: result.Failure.Closure()}
+	return result.Ending, err
 }
 
 // resume takes up what the last attempt decided, unless the policy has changed since, or the limits now forbid it.
@@ -129,11 +110,7 @@ func (r *run) resume() target {
 		slices.ContainsFunc(last.chain, func(model *routing.Model) bool { return !r.speaks(model) }) {
 		return target{}
 	}
-	r.chain, r.judged, r.unfit, r.retrimmed = last.chain, last.judged, last.unfit, last.retrimmed
-	r.report.Retrimmed, r.report.Fallbacks = last.wasRetrimmed, slices.Clone(last.verdicts)
-	if last.next.Route != nil {
-		r.failed = last.failed
-	}
+	r.course, r.report.Retrimmed, r.report.Fallbacks = last.course, last.evidence.Retrimmed, slices.Clone(last.evidence.Fallbacks)
 	r.keep(last.fit)
 	return last.next
 }

@@ -13,6 +13,17 @@ import (
 	"sluice/resilience/pacing"
 )
 
+// course is what has been decided about where a request goes, and with how much of its prompt. It keeps no prompt alive.
+type course struct {
+	table     *routing.Table
+	fit       resilience.Fit
+	retrimmed int              // the context that a provider's refusal revealed; 0 until then
+	chain     []*routing.Model // the model being tried, and those left to fall back to
+	judged    bool             // the fallbacks have been added to chain
+	failed    []*routing.Route
+	unfit     []*routing.Route // whose format cannot express the request
+}
+
 // serve makes attempts until one succeeds or [resilience.Decide] says to stop.
 func (r *run) serve(ctx context.Context) ([]byte, error) {
 	var next target
@@ -22,26 +33,40 @@ func (r *run) serve(ctx context.Context) ([]byte, error) {
 			return nil, err
 		}
 		result := r.attempt(ctx, chosen, permit)
-		if result.Failure == nil {
-			return result.Ending, result.Aborted
+		again, err := r.review(ctx, chosen, &result)
+		if again == nil {
+			return result.Ending, err
 		}
-
-		var decision resilience.Decision
-		decision, next = r.decide(ctx, chosen, &result)
-		r.report.decided(decision)
-		if decision.Action == resilience.Stop {
-			return nil, &ProviderError{Failure: result.Failure, Model: chosen.model.Name}
-		}
-		if decision.Action == resilience.Retry && result.Failure.Class.IsOutage() {
+		if again.Action == resilience.Retry && result.Failure.Class.IsOutage() {
 			chosen.Route.Retries.Spend(r.Principal.Tenant.ID)
 		}
-		if r.Watcher != nil && decision.Action != resilience.FallBack {
-			r.announceRetry(chosen, next, result.Failure, decision.Delay)
+		if next = again.target; r.Watcher != nil && again.Action != resilience.FallBack {
+			r.announceRetry(chosen, next, result.Failure, again.Delay)
 		}
-		if !await.Sleep(ctx, decision.Delay) {
+		if !await.Sleep(ctx, again.Delay) {
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// retry is a decision to make another attempt. Its target is zero if any will do.
+type retry struct {
+	resilience.Decision
+	target target
+}
+
+// review returns an attempt's error, if it has one, and the retry that follows it, unless the request is over.
+func (r *run) review(ctx context.Context, tried target, result *providers.Result) (*retry, error) {
+	if result.Failure == nil {
+		return nil, result.Aborted
+	}
+	decision, next := r.decide(ctx, tried, result)
+	r.report.decided(decision)
+	err := &ProviderError{Failure: result.Failure, Model: tried.model.Name}
+	if decision.Action == resilience.Stop {
+		return nil, err
+	}
+	return &retry{decision, next}, err
 }
 
 // acquire waits for leave to call the intended target or, if there is none or it turns the request away, the best other.
@@ -138,6 +163,9 @@ func (r *run) decide(ctx context.Context, failed target, result *providers.Resul
 		r.keep(smaller)
 		r.retrimmed, r.report.Retrimmed = smallerContext, true
 		return decision, failed
+	case resilience.WaitOut:
+		r.failed = nil
+		return decision, target{}
 	default:
 		return decision, failed
 	}

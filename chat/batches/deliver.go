@@ -10,10 +10,10 @@ import (
 
 	"sluice/chat"
 	"sluice/internal/await"
+	"sluice/internal/panics"
 	"sluice/internal/postgres"
 	"sluice/providers"
 	"sluice/tenants/ledger"
-	"sluice/internal/panics"
 )
 
 // askAgainEvery is how soon a batch notices room that no item of a batch has freed.

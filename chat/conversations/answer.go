@@ -10,13 +10,13 @@ import (
 	"github.com/google/uuid"
 
 	"sluice/chat"
+	"sluice/internal/panics"
 	"sluice/internal/postgres"
 	"sluice/openapi"
 	"sluice/providers/completions"
 	"sluice/streaming"
 	"sluice/tenants"
 	"sluice/tenants/ledger"
-	"sluice/internal/panics"
 )
 
 const (
