@@ -71,27 +71,40 @@ func TestWithNoProvidersInTheFileTheKeyVariablesNameThem(t *testing.T) {
 	}
 }
 
+func TestABadKeyVariableIsRefusedByItsName(t *testing.T) {
+	for name, value := range map[string]string{"OPENAI_BASE_URL": "localhost:8000/v1", "ANTHROPIC_API_KEY": "hunter2…"} {
+		_, err := Parse("", nil, func(asked string) string { return map[string]string{name: value}[asked] })
+		if err == nil || !strings.HasPrefix(err.Error(), name+" ") {
+			t.Errorf("%s=%s: got %v", name, value, err)
+		}
+	}
+}
+
 func TestABadPolicyIsRefusedWithItsLineAndNoSecret(t *testing.T) {
 	for change, want := range map[[2]string]string{
-		{"${KEY}", "${UNSET}"}:                                   "p.yaml:5: ${UNSET} is not set",
-		{"${KEY}", "hunter2\n    knd: x"}:                        `p.yaml:6: unknown field "knd"`,
-		{"${KEY}", "hunter2\n    kind: x"}:                       `p.yaml:6: mapping key "kind" already defined`,
-		{"${KEY}", "hunter2\n\tregion: x"}:                       "p.yaml:",
-		{"${KEY}", "k\n    base_url: localhost:1"}:               "p.yaml:6: providers.openai.base_url must be an address",
-		{"${STREAMS}", "many"}:                                   "p.yaml:7: concurrent_streams must be a whole number",
-		{"${STREAMS}", "1.5"}:                                    "p.yaml:7: concurrent_streams must be a whole number",
-		{"${STREAMS}", "0"}:                                      "p.yaml:7: concurrent_streams must be a whole number of at least 1",
-		{"provider: openai", "provider: opnai"}:                  `p.yaml:10: models.gpt-4.1.provider must be one of the providers [openai], not "opnai"`,
-		{"input: 0.15, ", ""}:                                    "p.yaml:11: models.gpt-4.1.price needs both input and output",
-		{"0.15", "0,15"}:                                         "p.yaml:11:",
-		{"0.15", "$0.15"}:                                        "p.yaml:11: expected a number",
-		{"0.15", "-1"}:                                           "p.yaml:11: models.gpt-4.1.price.input must be from 0",
-		{"1m30s", "30"}:                                          "p.yaml:12: first_token must be a duration with its unit",
-		{"1m30s", "soon"}:                                        "p.yaml:12: first_token must be a duration with its unit",
-		{"fallbacks: []", "fallbacks: [gone]"}:                   `p.yaml:13: models.gpt-4.1.fallbacks.0 names "gone"`,
-		{"high_risk: true", "high_risk: maybe"}:                  "p.yaml:19: expected true or false",
-		{"high_risk: true", "backoff: {max_attempts_total: 11}"}: "p.yaml:19: workflows.careful.backoff.max_attempts_total must be from 1",
-		{"workflows:", "---\nworkflows:"}:                        "p.yaml:18: a second YAML document",
+		{"${KEY}", "${UNSET}"}:                     "p.yaml:5: ${UNSET} is not set",
+		{"${KEY}", "hunter2\n    knd: x"}:          `p.yaml:6: unknown field "knd"`,
+		{"${KEY}", "hunter2\n    kind: x"}:         `p.yaml:6: mapping key "kind" already defined`,
+		{"${KEY}", "hunter2\n\tregion: x"}:         "p.yaml:",
+		{"${KEY}", "k\n    base_url: localhost:1"}: "p.yaml:6: providers.openai.base_url must be an address",
+		{"${STREAMS}", "many"}:                     "p.yaml:7: concurrent_streams must be a whole number",
+		{"${STREAMS}", "1.5"}:                      "p.yaml:7: concurrent_streams must be a whole number",
+		{"${STREAMS}", "0"}:                        "p.yaml:7: concurrent_streams must be a whole number of at least 1",
+		{"${STREAMS}", "&cap 0"}:                   "p.yaml:7: concurrent_streams must be a whole number of at least 1",
+		{"${STREAMS}", "!!float 1.5"}:              "p.yaml:7: concurrent_streams must be a whole number",
+		{"1m30s", "&wait -1s"}:                     "p.yaml:12: first_token must be a duration with its unit",
+		{"0.15, output: 1}", "&free 0, output: 1}\n    context_tokens: *free"}: "p.yaml:12: context_tokens must be a whole number",
+		{"provider: openai", "provider: opnai"}:                                `p.yaml:10: models.gpt-4.1.provider must be one of the providers [openai], not "opnai"`,
+		{"input: 0.15, ", ""}:                                                  "p.yaml:11: models.gpt-4.1.price needs both input and output",
+		{"0.15", "0,15"}:                                                       "p.yaml:11:",
+		{"0.15", "$0.15"}:                                                      "p.yaml:11: expected a number",
+		{"0.15", "-1"}:                                                         "p.yaml:11: models.gpt-4.1.price.input must be from 0",
+		{"1m30s", "30"}:                                                        "p.yaml:12: first_token must be a duration with its unit",
+		{"1m30s", "soon"}:                                                      "p.yaml:12: first_token must be a duration with its unit",
+		{"fallbacks: []", "fallbacks: [gone]"}:                                 `p.yaml:13: models.gpt-4.1.fallbacks.0 names "gone"`,
+		{"high_risk: true", "high_risk: maybe"}:                                "p.yaml:19: expected true or false",
+		{"high_risk: true", "backoff: {max_attempts_total: 11}"}:               "p.yaml:19: workflows.careful.backoff.max_attempts_total must be from 1",
+		{"workflows:", "---\nworkflows:"}:                                      "p.yaml:18: a second YAML document",
 	} {
 		_, err := Parse("p.yaml", []byte(strings.Replace(sample, change[0], change[1], 1)), env)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

@@ -78,13 +78,7 @@ func (p *Policy) decode(text []byte, env Env) error {
 	if err := p.checkScalars(); err != nil {
 		return err
 	}
-	var decoded Policy
-	if err := yaml.NodeToValue(p.root, &decoded, yaml.Strict()); err != nil {
-		return err
-	}
-	p.Providers, p.Models, p.Workflows, p.Alerts = decoded.Providers, decoded.Models, decoded.Workflows, decoded.Alerts
-	p.OIDC = decoded.OIDC
-	return nil
+	return yaml.NodeToValue(p.root, p, yaml.Strict())
 }
 
 var variable = regexp.MustCompile(`\$\{[^}]*\}`)
@@ -132,6 +126,10 @@ func explain(err yaml.Error) string {
 
 // Problem is an error about the setting at a dotted path, given in parts, with its line in the file.
 func (p *Policy) Problem(message string, path ...string) error {
+	if !p.ListsProviders && len(path) == 3 && path[0] == "providers" {
+		// The setting came from a variable, such as OPENAI_BASE_URL.
+		return errors.New(strings.ToUpper(path[1]+"_"+path[2]) + " " + message)
+	}
 	var at *token.Token
 	node := p.root
 	for _, part := range path {

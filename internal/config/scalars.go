@@ -15,17 +15,24 @@ const wantDuration = "a duration with its unit, such as 30s"
 
 var (
 	durationSettings = []string{"connect_timeout", "first_token", "idle", "unstreamed", "deadline", "max_delay", "queue_age", "max_queue_age", "session_lifetime"}
-	countSettings    = []string{"concurrent_streams", "requests_per_minute", "tokens_per_minute", "context_tokens", "max_output_tokens", "max_attempts_total"}
+	countSettings    = []string{
+		"concurrent_streams", "requests_per_minute", "tokens_per_minute", "context_tokens", "max_output_tokens", "above_tokens", "max_attempts_total",
+	}
 )
 
 // checkScalars looks at counts and durations as they are written. The decoder would round 1.5 down,
 // lose the line of a bad duration, and leave a 0 that was meant to block looking like no setting at all.
 func (p *Policy) checkScalars() error {
 	var problems []error
+	anchors := map[string]ast.Node{}
+	for _, node := range ast.Filter(ast.AnchorType, p.root) {
+		anchor := node.(*ast.AnchorNode)
+		anchors[anchor.Name.String()] = anchor.Value
+	}
 	for _, node := range ast.Filter(ast.MappingValueType, p.root) {
 		setting := node.(*ast.MappingValueNode)
-		scalar, isScalar := setting.Value.(ast.ScalarNode)
-		if !isScalar || setting.Value.Type() == ast.NullType || setting.Value.Type() == ast.AliasType || setting.Value.Type() == ast.AnchorType {
+		scalar, isScalar := bare(setting.Value, anchors).(ast.ScalarNode)
+		if !isScalar || scalar.Type() == ast.NullType {
 			continue
 		}
 		name, text := setting.Key.GetToken().Value, fmt.Sprint(scalar.GetValue())
@@ -39,4 +46,18 @@ func (p *Policy) checkScalars() error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// bare is the value behind an alias, an anchor or a tag.
+func bare(node ast.Node, anchors map[string]ast.Node) ast.Node {
+	switch node := node.(type) {
+	case *ast.AliasNode:
+		return bare(anchors[node.Value.String()], nil)
+	case *ast.AnchorNode:
+		return bare(node.Value, anchors)
+	case *ast.TagNode:
+		return bare(node.Value, anchors)
+	default:
+		return node
+	}
 }
