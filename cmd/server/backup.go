@@ -2,16 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
-
-	"github.com/google/renameio/v2"
 
 	"sluice/chat/batches"
 	"sluice/internal/localpg"
 	"sluice/internal/postgres"
+	"sluice/internal/wholefile"
 	"sluice/migrations"
 	"sluice/tenants/ledger"
 )
@@ -26,18 +24,7 @@ func (c *backupCommand) Run(ctx context.Context, term terminal) error {
 	if err != nil {
 		return err
 	}
-	// A rename would replace a device or a link, and not write to it.
-	if info, err := os.Lstat(c.File); c.File == "" || c.File == "-" || err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("a backup goes in an ordinary file, and %q is none", c.File)
-	}
-	file, err := renameio.NewPendingFile(c.File, renameio.WithTempDir(filepath.Dir(c.File)), renameio.WithPermissions(0o600))
-	if err != nil {
-		return fmt.Errorf("write %s: %w", c.File, err)
-	}
-	if err = localpg.Dump(ctx, builtIn, file.File); err == nil {
-		err = file.CloseAtomicallyReplace()
-	}
-	return errors.Join(err, file.Cleanup())
+	return wholefile.Write(c.File, func(file io.Writer) error { return localpg.Dump(ctx, builtIn, file) })
 }
 
 type restoreCommand struct {

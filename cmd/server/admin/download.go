@@ -4,13 +4,13 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"sluice/internal/wholefile"
 )
 
 // destination is where a download goes.
@@ -45,20 +45,12 @@ func (s *Session) download(ctx context.Context, r request, mediaType string, to 
 	return got, err
 }
 
-func (s *Session) downloadToFile(ctx context.Context, r request, mediaType, path string) (*answer, error) {
-	// A rename would replace a device or a link, and not write to it.
-	if info, err := os.Lstat(path); path == "" || path == "-" || err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("--output must name an ordinary file, and %q does not; leave it out for standard output", path)
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
-	if err != nil {
-		return nil, fmt.Errorf("write %s: %w", path, err)
-	}
-	got, err := s.send(ctx, r, mediaType, file)
-	if err == nil {
-		err = file.CloseAtomicallyReplace()
-	}
-	return got, errors.Join(err, file.Cleanup())
+func (s *Session) downloadToFile(ctx context.Context, r request, mediaType, path string) (got *answer, err error) {
+	err = wholefile.Write(path, func(file io.Writer) (err error) {
+		got, err = s.send(ctx, r, mediaType, file)
+		return err
+	}, renameio.WithExistingPermissions())
+	return got, err
 }
 
 func (s *Session) printLines(text io.Reader) error {
