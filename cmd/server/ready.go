@@ -23,8 +23,8 @@ func (c *readyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
+	// Not the default transport, which would go through the HTTP_PROXY that is meant for providers.
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return err
 	}
