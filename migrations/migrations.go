@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"github.com/golang-migrate/migrate/v4"
+	"github.com/golang-migrate/migrate/v4/database"
 	migratepgx "github.com/golang-migrate/migrate/v4/database/pgx/v5"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
 	"github.com/jackc/pgx/v5"
@@ -21,7 +22,7 @@ var files embed.FS
 func Apply(config *pgx.ConnConfig) error {
 	migrator, err := open(config)
 	if err != nil {
-		return fmt.Errorf("prepare migrations: %w", err)
+		return fmt.Errorf("prepare migrations: %w", withCause(err))
 	}
 	defer migrator.Close()
 
@@ -31,8 +32,16 @@ func Apply(config *pgx.ConnConfig) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("the database was migrated by a newer Sluice than this one: %w", err)
 	default:
-		return fmt.Errorf("migrate the database: %w", err)
+		return fmt.Errorf("migrate the database: %w", withCause(err))
 	}
+}
+
+// withCause lets a caller tell a lost connection, which the library's error does not unwrap to.
+func withCause(err error) error {
+	if failed, ok := errors.AsType[*database.Error](err); ok {
+		return failed.OrigErr
+	}
+	return err
 }
 
 func open(config *pgx.ConnConfig) (*migrate.Migrate, error) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -22,9 +21,6 @@ func (u *publicURL) UnmarshalText(text []byte) error {
 	*u = publicURL(parsed.String())
 	return nil
 }
-
-// or falls back on the address that the server listens on.
-func (u publicURL) or(listener net.TCPAddr) string { return cmp.Or(string(u), localURL(listener)) }
 
 // listenSetting is how a command finds the server on its own machine.
 type listenSetting struct {

@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -14,6 +15,8 @@ import (
 type cable struct {
 	url    string
 	pulled sync.RWMutex
+	// dead closes new connections, as a server that is down would.
+	dead atomic.Bool
 }
 
 func newCable(t *testing.T, database string) *cable {
@@ -35,6 +38,10 @@ func newCable(t *testing.T, database string) *cable {
 			near, err := listener.Accept()
 			if err != nil {
 				return
+			}
+			if c.dead.Load() {
+				near.Close()
+				continue
 			}
 			far, err := net.Dial(network, server)
 			if err != nil {

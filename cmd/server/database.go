@@ -4,12 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"sluice/internal/await"
 	"sluice/internal/localpg"
 	"sluice/internal/postgres"
 	"sluice/migrations"
+)
+
+const (
+	startRetryInterval = 500 * time.Millisecond
+	triesPerWarning    = 20
 )
 
 // databaseSettings is embedded by every command that uses the database.
@@ -50,6 +57,24 @@ func (d databaseSettings) withDatabase(ctx context.Context, term terminal, work 
 		return fmt.Errorf("%w; set SLUICE_DATA_DIR or DATABASE_URL as it is set for the server", err)
 	}
 	return err
+}
+
+// awayError is a start that failed for want of Postgres, and may work later.
+type awayError struct{ error }
+
+// awaitDatabase returns once Postgres answers, even with a refusal. An address that is wrong looks like
+// an outage, so the warning comes at once, and has the cause.
+func awaitDatabase(ctx context.Context, term terminal, cause error) {
+	for tries := 0; postgres.MayPass(cause) && ctx.Err() == nil; tries++ {
+		if tries%triesPerWarning == 0 {
+			term.log.Warn("cannot reach Postgres, and will start when it answers; if it is running, check DATABASE_URL", "error", cause)
+		}
+		await.Sleep(ctx, startRetryInterval)
+		var pool *pgxpool.Pool
+		if pool, cause = postgres.Open(ctx, term.env("DATABASE_URL")); cause == nil {
+			pool.Close()
+		}
+	}
 }
 
 // openDatabase creates the database if there is none, and migrates it.

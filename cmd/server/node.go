@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,7 +78,7 @@ func startNode(ctx context.Context, settings *serveCommand, term terminal, reloa
 }
 
 // start does what can fail quickly before what is slow to set up. Parts stop in the reverse of this order.
-func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
+func (n *node) start(ctx context.Context, reload <-chan os.Signal) (err error) {
 	policyPath := n.settings.path()
 	policyText, _ := os.ReadFile(policyPath) // loading reports a file that cannot be read
 	mailer, err := mail.New(strings.TrimSpace(n.env("SLUICE_SMTP_URL")), strings.TrimSpace(n.env("SLUICE_MAIL_FROM")))
@@ -91,6 +92,12 @@ func (n *node) start(ctx context.Context, reload <-chan os.Signal) error {
 	if err := n.openRouter(ctx, policyPath); err != nil {
 		return err
 	}
+	// From here on, a failure of the network is one of Postgres.
+	defer func() {
+		if postgres.MayPass(err) {
+			err = awayError{err}
+		}
+	}()
 	if err := n.openDatabase(ctx); err != nil {
 		return err
 	}
@@ -147,7 +154,8 @@ func (n *node) openStores(ctx context.Context, mailer *mail.Sender) (err error) 
 	}
 	n.onStopWithin(settleTimeout, n.ledger.Close)
 	n.people = people.NewStore(people.Config{
-		Pool: n.pool, Tenants: n.tenants, Ledger: n.ledger, Mail: mailer, PublicURL: n.settings.PublicURL.or(*n.address), Log: n.log,
+		Pool: n.pool, Tenants: n.tenants, Ledger: n.ledger, Mail: mailer, Log: n.log,
+		PublicURL: cmp.Or(string(n.settings.PublicURL), localURL(*n.address)),
 	})
 	n.background(n.people.Run)
 	n.reports = reports.NewStore(n.pool, n.ledger.Flush)

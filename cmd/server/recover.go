@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"time"
 
@@ -31,14 +31,14 @@ func (c *recoverCommand) Run(ctx context.Context, term terminal) error {
 	if c.Email = strings.TrimSpace(c.Email); c.Email == "" && c.CreateIn != "" {
 		return errors.New("--create-in needs the new operator's address")
 	}
-	listener, err := net.ResolveTCPAddr("tcp", c.Listen)
+	server, err := c.serverURL()
 	if err != nil {
-		return fmt.Errorf("%w (SLUICE_LISTEN sets the address)", err)
+		return err
 	}
 	return c.withDatabase(ctx, term, func(pool *pgxpool.Pool) error {
 		tenantStore := tenants.NewStore(pool, postgres.NewBus(pool))
 		defer tenantStore.Close()
-		store := people.NewStore(people.Config{Pool: pool, Tenants: tenantStore, PublicURL: c.PublicURL.or(*listener)})
+		store := people.NewStore(people.Config{Pool: pool, Tenants: tenantStore, PublicURL: cmp.Or(string(c.PublicURL), server)})
 		if c.Email == "" {
 			return listOperators(ctx, page{term.out}, store)
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sluice/api"
+	"sluice/internal/postgres"
 	"sluice/tenants/ledger"
 	"sluice/tenants/people"
 	"sluice/tenants/reports"
@@ -65,8 +66,11 @@ func checkTokens(env func(string) string, listening net.IP) error {
 func (c *serveCommand) Run(ctx context.Context, term terminal) error {
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)
-	n, err := startNode(ctx, c, term, hangUps)
-	if err != nil {
+	n, err := c.startPatiently(ctx, term, hangUps)
+	if err != nil && ctx.Err() != nil {
+		term.log.Info("stopped before serving")
+		return nil
+	} else if err != nil {
 		return err
 	}
 	term.log.Info("serving", "version", version(), "listen", n.address.String())
@@ -78,6 +82,20 @@ func (c *serveCommand) Run(ctx context.Context, term terminal) error {
 		}
 	}
 	return errors.Join(err, c.stopInTime(n))
+}
+
+// startPatiently waits out an absence of the operator's Postgres. The port is closed meanwhile, so that a proxy tries another node.
+func (c *serveCommand) startPatiently(ctx context.Context, term terminal, reload <-chan os.Signal) (*node, error) {
+	for {
+		n, err := startNode(ctx, c, term, reload)
+		away, isAway := errors.AsType[awayError](err)
+		if !isAway || term.env("DATABASE_URL") == "" {
+			return n, err
+		}
+		if awaitDatabase(ctx, term, away.error); ctx.Err() != nil {
+			return nil, err
+		}
+	}
 }
 
 // stopInTime bounds the sum of what a node's parts, and their connections, each wait for a Postgres that is away.
@@ -97,11 +115,13 @@ func (c *serveCommand) stopInTime(n *node) error {
 
 // greet prints where Sluice is. The first-run link goes here and not to the log, because it is a credential.
 func (c *serveCommand) greet(ctx context.Context, n *node, term terminal) error {
-	greeting := fmt.Sprintf("Sluice is serving %d models at %s\n", len(n.router.Table().Models), n.people.PublicURL)
+	greeting := fmt.Sprintf("Sluice is serving %s at %s\n", counted(len(n.router.Table().Models), "model"), n.people.PublicURL)
 	switch token, err := n.people.NewSetupToken(ctx); {
 	case err == nil:
 		greeting += fmt.Sprintf("\nOpen this link to create the operator and a first tenant. It works once, for %.0f minutes:\n\n  %s\n\n",
 			people.SetupLinkLifetime.Minutes(), n.people.Link("/setup", token))
+	case postgres.IsAway(err):
+		term.log.Warn("Postgres is away, so there is no first-run link; if there is no operator yet, restart when it is back")
 	case !errors.Is(err, people.ErrAlreadySetUp):
 		return fmt.Errorf("make the first-run link: %w", err)
 	}

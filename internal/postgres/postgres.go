@@ -67,7 +67,7 @@ func checkServer(ctx context.Context, pool *pgxpool.Pool) error {
 	var version int
 	var encoding string
 	if err := pool.QueryRow(ctx, q).Scan(&version, &encoding); err != nil {
-		return fmt.Errorf("cannot reach Postgres: %w", err)
+		return fmt.Errorf("connect to Postgres: %w", err)
 	}
 	if version < oldestVersion {
 		return fmt.Errorf("the database runs Postgres %d, and Sluice needs %d or newer", version, oldestVersion)
@@ -80,9 +80,12 @@ func checkServer(ctx context.Context, pool *pgxpool.Pool) error {
 
 // IsAway tells a lost or refused connection from a statement that the server turned down.
 func IsAway(err error) bool {
-	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
-		return true
-	}
+	_, isRefused := errors.AsType[*pgconn.ConnectError](err)
+	return isRefused || MayPass(err)
+}
+
+// MayPass is [IsAway] without the refusals that only a change of settings mends: a wrong password, database or certificate.
+func MayPass(err error) bool {
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
 		// Connection exceptions, exhausted resources, shutdowns, a primary that became a standby, and a transaction that this node left waiting.
 		class := pgErr.Code[:2]
@@ -90,7 +93,9 @@ func IsAway(err error) bool {
 	}
 	_, isNetwork := errors.AsType[net.Error](err)
 	return isNetwork || errors.Is(err, ErrAway) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed)
+		errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed) ||
+		// A URL that asks for the primary finds only standbys during a failover.
+		errors.Is(err, pgconn.ErrReadOnlyConnection) || errors.Is(err, pgconn.ErrStandbyConnection)
 }
 
 // IsFault reports whether background work should log its error. It should not if it was told to stop,
