@@ -1,6 +1,6 @@
-# Tools that scripts/need installs go in .tools/. The linter comes first, so that its pinned version wins.
+# Tools that scripts/need installs go in .tools/. The linter and Node.js come first, so that they win over other versions.
 TOOLS := $(CURDIR)/.tools
-export PATH := $(TOOLS)/lint/bin:$(PATH):$(TOOLS)/node/bin:$(TOOLS)/postgres/bin:$(TOOLS)/chromium/bin:$(TOOLS)/nginx/bin:$(TOOLS)/compose/bin
+export PATH := $(TOOLS)/lint/bin:$(TOOLS)/node/bin:$(PATH):$(TOOLS)/postgres/bin:$(TOOLS)/chromium/bin:$(TOOLS)/nginx/bin:$(TOOLS)/compose/bin
 # The linter's cache holds absolute paths, so one shared with a checkout that is gone gives false findings.
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
 export SLUICE_BIN := $(CURDIR)/bin/sluice
@@ -8,6 +8,8 @@ export SLUICE_BIN := $(CURDIR)/bin/sluice
 SHELL := /usr/bin/env bash
 
 OAPI_CODEGEN := go tool -modfile=$(CURDIR)/openapi/tools/generator.mod oapi-codegen
+# These libraries only compute, on memory of their own, and the race detector would slow them tenfold.
+UNWATCHED := $(patsubst %,-gcflags=%/...=-race=false,golang.org/x/crypto/argon2 github.com/tiktoken-go/tokenizer github.com/dlclark/regexp2)
 GENERATED := openapi/openapi.json openapi/types.gen.go api/routes.gen.go web/src/api/schema.gen.ts
 
 .PHONY: help run build test lint test-go test-web web generate fuzz interop chaos bench bench-web check-compose
@@ -38,9 +40,10 @@ lint: web/node_modules ## Lint and type-check all code, and check that generated
 		npm --prefix web run --silent build -- --outDir "$$fresh" --emptyOutDir --logLevel warn && \
 		{ diff -rq "$$fresh" web/dist || { echo "web/dist is stale: run 'make web' and commit it." >&2; false; }; }
 
-test-go: ## Run the Go tests, with the race detector and a real Postgres
+# The linter runs vet. A third package at a time keeps the small ones from queueing beside cmd/server.
+test-go: build ## Run the Go tests, with the race detector and a real Postgres
 	@scripts/need postgres nginx
-	go test -race -parallel 6 -timeout 14m ./...
+	go test -race $(UNWATCHED) -vet=off -p 3 -parallel 6 -timeout 14m ./...
 
 test-web: build web/node_modules ## Run the browser tests in Chromium
 	@scripts/need postgres chromium
@@ -77,7 +80,7 @@ bench-web: build web/node_modules ## Measure the chat and the console in Chromiu
 
 .PHONY: dist check-deploy
 
-dist: ## Build archives for Linux and macOS in dist/; VERSION names them
+dist: ## Build archives for Linux and macOS in dist/; takes VERSION and PLATFORMS
 	scripts/dist
 
 check-deploy: check-compose ## Validate the files in deploy/; needs promtool and systemd-analyze

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 )
 
 // BasePath is where the document's paths begin.
@@ -35,8 +36,12 @@ type parameter struct {
 	Name, In string
 }
 
-// Operations lists the document's operations.
-func Operations() ([]Operation, error) {
+// Operations lists the document's operations. Callers share the list, and must not change it.
+func Operations() ([]Operation, error) { return readOnce() }
+
+var readOnce = sync.OnceValues(readOperations)
+
+func readOperations() ([]Operation, error) {
 	var document struct {
 		Paths      map[string]map[string]json.RawMessage
 		Components struct{ Parameters map[string]parameter }

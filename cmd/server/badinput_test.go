@@ -75,8 +75,7 @@ providers:
 
 func TestBodiesUpToTheLimitAreServedAndLargerOnesExplained(t *testing.T) {
 	t.Parallel()
-	s := start(t, setup{})
-	acme := s.tenant("")
+	acme := serveAsProcess(t, setup{}).tenant("")
 	padded := func(size int) string {
 		body := ask("m")
 		return body + strings.Repeat(" ", size-len(body))

@@ -273,7 +273,7 @@ func TestARollingRestartFinishesWhatIsUnderWayAndHandsTheRestOver(t *testing.T) 
 
 func TestANodeThatWasPausedSendsNothingMoreOfABatchThatWasTakenOver(t *testing.T) {
 	t.Parallel()
-	paused := serveAsProcess(t, setup{})
+	paused := serveAsProcess(t, setup{watchRaces: true})
 	acme := paused.tenant(`"concurrent_streams":2`)
 	stuck, _ := unanswered()
 	paused.script("m", stuck, simulator.Step{})

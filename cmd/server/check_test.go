@@ -214,11 +214,8 @@ func TestProbeGivesUpOnASilentRoute(t *testing.T) {
 // runCommandLine runs the real command in a folder, with only these variables besides those that find Postgres.
 func runCommandLine(t *testing.T, dir string, env []string, args ...string) (out printout, exitCode int) {
 	t.Helper()
-	self, err := os.Executable()
-	must(t, err)
-	cmd := exec.CommandContext(t.Context(), self, args...)
-	cmd.Dir = dir
-	cmd.Env = append([]string{runAsServer + "=1", "GORACE=atexit_sleep_ms=0", "PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")}, env...)
+	cmd := sluiceCommand(t.Context(), false, args...)
+	cmd.Dir, cmd.Env = dir, append(cmd.Env, env...)
 	text, err := cmd.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 		must(t, err)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -35,8 +34,8 @@ func (s *site) shell() shell {
 // try splits line at its spaces, and takes the rest as they are.
 func (sh shell) try(line string, rest ...string) outcome {
 	var out, errors strings.Builder
-	cmd := exec.CommandContext(sh.t.Context(), os.Args[0], append(strings.Fields(line), rest...)...)
-	cmd.Env = append([]string{runAsServer + "=1", "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}, sh.env...)
+	cmd := sluiceCommand(sh.t.Context(), false, append(strings.Fields(line), rest...)...)
+	cmd.Env = append(cmd.Env, sh.env...)
 	cmd.Stdout, cmd.Stderr = &out, &errors
 	_ = cmd.Run() // the exit code tells
 	return outcome{out.String(), errors.String(), cmd.ProcessState.ExitCode()}

@@ -66,7 +66,7 @@ func TestAPausedNodeThatReturnsCannotOverwriteAnInterruptedAnswer(t *testing.T) 
 
 func TestShutdownWaitsForUnwatchedAnswersAndKeepsTheRestAsInterrupted(t *testing.T) {
 	t.Parallel()
-	p := serveAsProcess(t, setup{env: map[string]string{"SLUICE_DRAIN_TIMEOUT": "5s"}})
+	p := serveAsProcess(t, setup{watchRaces: true, env: map[string]string{"SLUICE_DRAIN_TIMEOUT": "5s"}})
 	next := start(t, setup{beside: p.site})
 	acme := p.tenant("")
 	step, release := held()

@@ -11,7 +11,7 @@ import (
 func TestTheDemoIsAliveTouchesNothingRealAndClearsUp(t *testing.T) {
 	t.Parallel()
 	scratch, realData := t.TempDir(), t.TempDir()
-	p := serveAsProcess(t, setup{env: map[string]string{
+	p := serveAsProcess(t, setup{watchRaces: true, env: map[string]string{
 		"TMPDIR": scratch, "SLUICE_DATA_DIR": realData, "OPENAI_API_KEY": providerKey, "OPENAI_BASE_URL": "${SIM_URL}",
 	}}, "demo", "--tenants", "12", "--incident", "budget")
 	links := regexp.MustCompile(`http\S+#token=\S+`).FindAllString(p.out.String(), -1)

@@ -82,6 +82,8 @@ type setup struct {
 	noPolicy bool
 	env      map[string]string
 	settings func(*serveCommand)
+	// watchRaces runs a process under the tests' race detector, which makes it exit with 66 if it has found one.
+	watchRaces bool
 	// beside shares another site's database and simulator.
 	beside *site
 }
@@ -337,8 +339,9 @@ func must(t *testing.T, err error) {
 // eventually waits for something that another goroutine or process will bring about.
 func eventually(t *testing.T, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	// Looking costs the cores that the thing is waiting for, so the looks grow rarer.
+	for began := time.Now(); !happened(); time.Sleep(min(5*time.Millisecond+time.Since(began)/8, 200*time.Millisecond)) {
+		if time.Since(began) > patience {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}

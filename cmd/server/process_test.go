@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"os/exec"
 	"regexp"
@@ -28,12 +30,23 @@ type process struct {
 	exited chan struct{}
 }
 
+// sluiceCommand runs the binary that make has built, which starts many times as fast as one with the race detector, or else the tests' own.
+func sluiceCommand(ctx context.Context, watchRaces bool, args ...string) *exec.Cmd {
+	binary := os.Getenv("SLUICE_BIN")
+	if binary == "" || watchRaces {
+		binary, _ = os.Executable() // without it, the command fails to start
+	}
+	cmd := exec.CommandContext(ctx, binary, args...)
+	cmd.Env = []string{runAsServer + "=1", "GORACE=atexit_sleep_ms=0", "PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")}
+	return cmd
+}
+
 func launch(t *testing.T, options setup, args ...string) *process {
 	t.Helper()
 	s, env := prepare(t, options)
-	p := &process{site: s, cmd: exec.Command(os.Args[0], args...), out: &lockedBuffer{}, exited: make(chan struct{})}
+	p := &process{site: s, cmd: sluiceCommand(context.Background(), options.watchRaces, args...), out: &lockedBuffer{}, exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = t.TempDir(), p.out, s.log
-	p.cmd.Env = []string{runAsServer + "=1", "GORACE=atexit_sleep_ms=0", "PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "SLUICE_LISTEN=127.0.0.1:0", "SLUICE_CONFIG=" + s.policyPath}
+	p.cmd.Env = append(p.cmd.Env, "SLUICE_LISTEN=127.0.0.1:0", "SLUICE_CONFIG="+s.policyPath)
 	for name, value := range env {
 		p.cmd.Env = append(p.cmd.Env, name+"="+value)
 	}
@@ -106,7 +119,7 @@ func TestWithNoSettingsItRunsItsOwnPostgresAndTheDemoAndSurvivesKill9(t *testing
 
 func TestShutdownDrainsEndsTheRestWithAnErrorAndSettlesEverything(t *testing.T) {
 	t.Parallel()
-	p := serveAsProcess(t, setup{env: map[string]string{"SLUICE_DRAIN_TIMEOUT": "5s"}})
+	p := serveAsProcess(t, setup{watchRaces: true, env: map[string]string{"SLUICE_DRAIN_TIMEOUT": "5s"}})
 	acme := p.tenant("")
 	for range 20 {
 		acme.chat(ask("m"))
@@ -191,14 +204,38 @@ func TestWhilePostgresIsAwayStreamsFinishAndNewRequestsGet503(t *testing.T) {
 	want(t, acme.usage(), "requests", 2, "open_streams", 0)
 }
 
+func TestANodeThatStartsWhilePostgresIsAwaySaysSoAndWaits(t *testing.T) {
+	t.Parallel()
+	shared, _ := prepare(t, setup{})
+	line := newCable(t, shared.database)
+	line.dead.Store(true)
+	options := setup{env: map[string]string{"DATABASE_URL": line.url}}
+	patient, stopped := launch(t, options), launch(t, options)
+	for _, p := range []*process{patient, stopped} {
+		eventually(t, "the warning", func() bool { return strings.Contains(p.log.String(), "check DATABASE_URL") })
+	}
+
+	stopped.signal(syscall.SIGTERM)
+	wantEqual(t, "the exit code of a node that is stopped meanwhile", stopped.wait(), 0)
+	line.dead.Store(false)
+
+	eventually(t, "the address to be printed", patient.findAddress)
+	wantStatus(t, patient.do(http.MethodGet, "/readyz", "", ""), http.StatusOK)
+}
+
 func TestABadStartNamesTheCause(t *testing.T) {
 	t.Parallel()
 	busy := start(t, setup{})
+	database, err := url.Parse(busy.database)
+	must(t, err)
+	wrongUser, wrongDatabase := *database, *database
+	wrongUser.User, wrongDatabase.Path = url.UserPassword("mistyped", "hunter2"), "/mistyped"
 	for cause, options := range map[string]setup{
-		"sluice.yaml:5: models.m.provider must be one of":  {policy: "models:\n  m: {provider: typo}"},
-		"sluice.yaml:3: ${SIM_KEY} is not set":             {env: map[string]string{"SIM_KEY": ""}},
-		"read the policy file: open missing.yaml":          {env: map[string]string{"SLUICE_CONFIG": "missing.yaml"}},
-		"cannot reach Postgres":                            {env: map[string]string{"DATABASE_URL": "postgres://u:hunter2@/db?host=" + t.TempDir()}},
+		"sluice.yaml:5: models.m.provider must be one of": {policy: "models:\n  m: {provider: typo}"},
+		"sluice.yaml:3: ${SIM_KEY} is not set":            {env: map[string]string{"SIM_KEY": ""}},
+		"read the policy file: open missing.yaml":         {env: map[string]string{"SLUICE_CONFIG": "missing.yaml"}},
+		"user=mistyped":                                    {env: map[string]string{"DATABASE_URL": wrongUser.String()}},
+		`database "mistyped" does not exist`:               {env: map[string]string{"DATABASE_URL": wrongDatabase.String()}},
 		"DATABASE_URL is not a Postgres connection string": {env: map[string]string{"DATABASE_URL": "postgres://u:hunter2%@:x/db"}},
 		"address already in use (SLUICE_LISTEN":            {env: map[string]string{"SLUICE_LISTEN": busy.node.address.String()}},
 		"SLUICE_HEARTBEAT":                                 {env: map[string]string{"SLUICE_HEARTBEAT": "soon"}},

@@ -18,7 +18,7 @@ func TestTwoNodesBehindNginxWithTLS(t *testing.T) {
 	front, _ := prepare(t, setup{})
 	front.url = "https://" + addresses[2]
 	startAt := func(address string) *process {
-		p := launch(t, setup{beside: front, env: map[string]string{
+		p := launch(t, setup{watchRaces: true, beside: front, env: map[string]string{
 			"SLUICE_LISTEN": address, "SLUICE_PUBLIC_URL": front.url, "SLUICE_TRUSTED_PROXIES": "127.0.0.1", "SLUICE_DRAIN_TIMEOUT": patience.String(),
 		}})
 		p.url = "http://" + address

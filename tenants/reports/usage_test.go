@@ -46,10 +46,11 @@ func (h *history) checkUsage(q UsageQuery) {
 				Model: func() { r.Model = &e.model }, Outcome: func() { r.Outcome = &e.outcome }, Reason: func() { r.Reason = &e.reason },
 			}[d]()
 		}
-		sum := wanted[groupOf(r)]
+		group := groupOf(r)
+		sum := wanted[group]
 		sum.add(e.Measures)
 		totals.add(e.Measures)
-		wanted[groupOf(r)] = sum
+		wanted[group] = sum
 	}
 
 	report, got := must(h.Usage(h.t.Context(), q)), map[string]Measures{}
