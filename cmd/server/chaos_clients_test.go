@@ -28,7 +28,9 @@ type dialect struct {
 	opening string
 }
 
-const chatMembers = `"max_tokens":64,"messages":[{"role":"user","content":%s}]`
+const chaosOutputCap = 64
+
+var chatMembers = fmt.Sprintf(`"max_tokens":%d,"messages":[{"role":"user","content":%%s}]`, chaosOutputCap)
 
 func hasValue(path string) func(gjson.Result) bool {
 	return func(frame gjson.Result) bool { return frame.Get(path).Type != gjson.Null }

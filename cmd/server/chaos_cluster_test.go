@@ -14,7 +14,7 @@ import (
 const chaosAttempts = 3
 
 // chaosPolicy differs by edition in nothing that the checks rely on. The provider misbehaves on m and spare.
-// On steady it only turns down bad requests.
+// On steady it only turns down bad requests. The others are described in chaos_storms_test.go.
 func chaosPolicy(edition int) string {
 	return fmt.Sprintf(`
 providers:
@@ -23,6 +23,9 @@ models:
   m: {%[1]s, timeouts: {first_token: %[2]dms, idle: 1s, unstreamed: 2s}, fallbacks: [spare]}
   spare: {%[1]s, timeouts: {first_token: 1s, idle: 1s, unstreamed: 2s}}
   steady: {%[1]s}
+  few-requests: {%[1]s}
+  few-tokens: {%[1]s}
+  failing: {%[1]s}
   edition-%[3]d: {%[1]s}
 workflows:
   default: {backoff: {max_attempts_total: %[4]d, max_delay: 100ms}}
@@ -78,24 +81,13 @@ func (c *chaosCluster) startPostgres() {
 
 var chaosNodeCount atomic.Int64
 
-// startNode tries again as a supervisor would, since a node does not start while Postgres is away.
 func (c *chaosCluster) startNode(place int) *chaosNode {
 	name := fmt.Sprintf("node-%c%d", 'a'+place, chaosNodeCount.Add(1))
 	options := setup{
-		policy: chaosPolicy(0), beside: &site{sim: c.provider.Server, database: c.places[place].cable.url},
+		watchRaces: true, policy: chaosPolicy(0), beside: &site{sim: c.provider.Server, database: c.places[place].cable.url},
 		env: map[string]string{"SIM_KEY": name, "SLUICE_DRAIN_TIMEOUT": c.drainTimeout},
 	}
-	p := launch(c.t, options)
-	eventually(c.t, name+" to start", func() bool {
-		select {
-		case <-p.exited:
-			time.Sleep(500 * time.Millisecond)
-			p = launch(c.t, options)
-		default:
-		}
-		return p.findAddress()
-	})
-	node := &chaosNode{process: p, name: name}
+	node := &chaosNode{process: serveAsProcess(c.t, options), name: name}
 	c.places[place].node.Store(node)
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -67,6 +67,17 @@ var chaosForgeries = []forgery{
 		throttleFirst(s, "spare")
 		r.stories = append(r.stories, later)
 	}},
+	{"left no room", func(r *chaosRecord, s *story) {
+		s.calls[0].model, s.client.sent = fewTokens, s.calls[0].at
+		next := *s
+		next.client.sent = s.client.ended.Add(1)
+		r.stories = append(r.stories, next)
+	}},
+	{"made 40 retries", func(r *chaosRecord, s *story) {
+		s.calls[0].step.Fault = simulator.ServerError
+		s.calls = slices.Repeat(s.calls, chaosAttempts)
+		r.stories = slices.Repeat(r.stories, 20)
+	}},
 
 	{"did not get \"seed\"", func(_ *chaosRecord, s *story) {
 		s.calls[0].body = strings.Replace(s.calls[0].body, "9007199254740993", "9007199254740992", 1)

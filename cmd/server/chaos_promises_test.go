@@ -8,8 +8,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"sluice/providers/simulator"
 )
 
 // The slack that the manual allows. Nothing else here depends on how long anything takes.
@@ -34,7 +32,7 @@ var chaosPromises = []promise{
 	{"limits are exact", nil, limitsAreExact},
 	{"no token without a ledger row", isInTheLedger, noRowIsUnexplained},
 	{"one tenant cannot hurt or see another", isUnhurtAndUnseen, batchIsUnseen},
-	{"the provider is never stormed", attemptsAreBounded, waitsAreObeyed},
+	{"the provider is never stormed", attemptsAreBounded, routesAreSpared},
 	{"what Sluice does not own passes through untouched", passesThrough, nil},
 	{"each line of a batch has one result", hasOneResult, nil},
 	{"what was stored can be found", ownerFindsIt, nil},
@@ -281,45 +279,6 @@ func batchIsUnseen(r *chaosRecord) []string {
 		return []string{"another tenant found the batch"}
 	}
 	return nil
-}
-
-func attemptsAreBounded(_ *chaosRecord, s *story) string {
-	if len(s.calls) > chaosAttempts && s.dialect != batchedChat {
-		return "it had too many attempts"
-	}
-	if s.dialect == batchedChat && len(s.calls) > len(s.rows) {
-		return "it had more attempts than rows"
-	}
-	return ""
-}
-
-// waitsAreObeyed holds a node to a 429's wait from the moment at which it has shown that it knows: by its next call for that
-// request, or else by its error. A request that was sent before then may have been on its way already.
-// Other nodes are told too, but that news may be lost.
-func waitsAreObeyed(r *chaosRecord) (faults []string) {
-	for _, s := range r.stories {
-		row, _ := s.row()
-		for i, refused := range s.calls {
-			if refused.step.Fault != simulator.RateLimit || len(row.Statuses) != len(s.calls) || row.Statuses[i] != http.StatusTooManyRequests {
-				continue
-			}
-			known, reopens := s.client.ended, refused.earliestEnd().Add(refused.step.RetryAfter)
-			if i+1 < len(s.calls) {
-				known = s.calls[i+1].at
-			} else if s.client.reason == "" {
-				known = reopens
-			}
-			for _, other := range r.stories {
-				for j, call := range other.calls {
-					knew := other.client.sent.After(known) || other.tag == s.tag && j > i
-					if knew && call.node == refused.node && call.model == refused.model && call.at.Before(reopens) {
-						faults = append(faults, fmt.Sprintf("the 429 of %s closed the route until %s, and yet it was called for %s", s.tag, chaosClock(reopens), &other))
-					}
-				}
-			}
-		}
-	}
-	return faults
 }
 
 func passesThrough(_ *chaosRecord, s *story) string {
