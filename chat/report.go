@@ -197,7 +197,15 @@ func (r *Report) conclude(err error, admitted bool) {
 	}
 }
 
+// log goes straight to the handler, which spares a walk of the stack for a source line that is never shown.
 func (r *Report) log(ctx context.Context, log *slog.Logger) {
+	if log.Enabled(ctx, slog.LevelInfo) {
+		_ = log.Handler().Handle(ctx, r.logRecord()) // as a Logger would
+	}
+}
+
+// logRecord returns before the line is encoded, or the two together would outgrow a request's first stack.
+func (r *Report) logRecord() slog.Record {
 	caller := slog.String("key_id", r.Caller.KeyID.String())
 	if r.Caller.KeyID == uuid.Nil {
 		caller = slog.String("person_id", r.Caller.PersonID.String())
@@ -228,5 +236,7 @@ func (r *Report) log(ctx context.Context, log *slog.Logger) {
 	if len(r.Fallbacks) > 0 {
 		attrs = append(attrs, slog.Any("fallbacks", r.Fallbacks))
 	}
-	log.LogAttrs(ctx, slog.LevelInfo, "request", attrs...)
+	record := slog.NewRecord(time.Now(), slog.LevelInfo, "request", 0)
+	record.AddAttrs(attrs...)
+	return record
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 )
 
@@ -45,6 +46,7 @@ type Reader struct {
 
 	event      Event
 	hasData    bool
+	borrowed   bool // event.Data is a part of buffer
 	inDocument bool
 	isPing     bool
 }
@@ -73,7 +75,7 @@ func (r *Reader) Next() (Event, bool) {
 			continue
 		}
 		event, complete := r.event, r.hasData && !r.isPing
-		r.event, r.hasData, r.inDocument, r.isPing = Event{Data: event.Data[:0]}, false, false, false
+		r.event, r.hasData, r.borrowed, r.inDocument, r.isPing = Event{}, false, false, false, false
 		if complete || !ok {
 			return event, complete
 		}
@@ -90,6 +92,9 @@ func (r *Reader) Fill() error {
 	if held+len(r.event.Data) > MaxEventBytes {
 		r.err = ErrEventTooLarge
 		return r.err
+	}
+	if r.borrowed {
+		r.event.Data, r.borrowed = bytes.Clone(r.event.Data), false
 	}
 	switch wasFull := r.filled == len(r.buffer); {
 	case wasFull && len(r.buffer) < burstBufferBytes:
@@ -164,9 +169,11 @@ func (r *Reader) addLine(line []byte) {
 	}
 }
 
+// addData copies nothing for an event of one line, as nearly all are.
 func (r *Reader) addData(data []byte) {
 	if r.hasData {
-		r.event.Data = append(r.event.Data, '\n')
+		r.event.Data, r.borrowed = append(append(r.event.Data, '\n'), data...), false
+	} else {
+		r.event.Data, r.hasData, r.borrowed = slices.Clip(data), true, true
 	}
-	r.event.Data, r.hasData = append(r.event.Data, data...), true
 }

@@ -15,11 +15,11 @@ import (
 // they never do. Being told wakes the runtime's monitor thread, and for a lone token that costs more than the relaying.
 // Waiting, deadlines and closing are still the net package's.
 func Direct(conn net.Conn) net.Conn {
-	tcp, ok := conn.(*net.TCPConn)
+	socket, ok := conn.(syscall.Conn)
 	if !ok {
 		return conn
 	}
-	raw, err := tcp.SyscallConn()
+	raw, err := socket.SyscallConn()
 	if err != nil {
 		return conn
 	}
@@ -63,7 +63,7 @@ func (d *direct) move(t *transfer, op string, until func(func(uintptr) bool) err
 	t.data, t.moved, t.errno = p, 0, 0
 	err := until(t.try)
 	if t.data = nil; err == nil && t.errno != 0 {
-		err = &net.OpError{Op: op, Net: "tcp", Source: d.LocalAddr(), Addr: d.RemoteAddr(), Err: os.NewSyscallError(op, t.errno)}
+		err = &net.OpError{Op: op, Net: d.LocalAddr().Network(), Source: d.LocalAddr(), Addr: d.RemoteAddr(), Err: os.NewSyscallError(op, t.errno)}
 	}
 	return t.moved, err
 }

@@ -79,15 +79,14 @@ func (a *Answer) parse(data []byte) wire.Chunk {
 	if !chunk.IsObject() {
 		return wire.Failed
 	}
-	var choices gjson.Result
-	hasUsage, failed := false, false
+	var choices, usage gjson.Result
+	failed := false
 	chunk.ForEach(func(name, value gjson.Result) bool {
 		switch name.Str {
 		case "choices":
 			choices = value
 		case "usage":
-			hasUsage = value.IsObject()
-			a.noteUsage(value)
+			usage = value
 		case "x_groq":
 			a.noteUsage(value.Get("usage"))
 			failed = failed || wire.IsSet(value.Get("error"))
@@ -100,6 +99,7 @@ func (a *Answer) parse(data []byte) wire.Chunk {
 		}
 		return true
 	})
+	a.noteUsage(usage) // inside the walk it would outgrow a request's first stack
 	switch {
 	case failed:
 		return wire.Failed
@@ -110,7 +110,7 @@ func (a *Answer) parse(data []byte) wire.Chunk {
 			return true
 		})
 		return kind
-	case hasUsage && !a.wantsUsage:
+	case usage.IsObject() && !a.wantsUsage:
 		return wire.Withheld
 	default:
 		return wire.Filler

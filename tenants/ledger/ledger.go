@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 
 	"sluice/internal/await"
 	"sluice/internal/postgres"
+	"sluice/internal/socket"
 )
 
 // Config sets a Ledger's timing. The zero value is right for production.
@@ -98,6 +100,13 @@ func Open(ctx context.Context, pool *pgxpool.Pool, bus *postgres.Bus, log *slog.
 func ownConnection(pool *pgxpool.Pool, prepare func(context.Context, *pgx.Conn) error) (*pgxpool.Pool, error) {
 	config := pool.Config()
 	config.MaxConns, config.MinConns, config.AfterConnect = 1, 1, prepare
+	// All that is sent on it is safe to repeat, so it is not tested first after a pause.
+	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
+	dial := config.ConnConfig.DialFunc
+	config.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		return socket.Direct(conn), err
+	}
 	own, err := pgxpool.NewWithConfig(context.Background(), config)
 	if err != nil {
 		return nil, fmt.Errorf("connect the ledger: %w", err)
