@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -21,7 +22,7 @@ user root;
 daemon off;
 master_process off;
 pid nginx.pid;
-error_log stderr;
+error_log stderr warn;
 events {}
 http {
 	access_log off;
@@ -47,10 +48,13 @@ func trustLoopback(transport *http.Transport) {
 	transport.TLSClientConfig, transport.ForceAttemptHTTP2 = &tls.Config{RootCAs: roots}, true
 }
 
+var portsTried atomic.Int64
+
 // spareAddresses are free, and on ports below those that the kernel hands out, so a node finds its own still free after a restart.
 func spareAddresses(t *testing.T, count int) (addresses []string) {
 	t.Helper()
-	for port := 10_000 + os.Getpid()%2_000*10; len(addresses) < count; port++ {
+	for len(addresses) < count {
+		port := 10_000 + os.Getpid()%2_000*10 + int(portsTried.Add(1))
 		if listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port}); err == nil {
 			addresses = append(addresses, listener.Addr().String())
 			must(t, listener.Close())
@@ -60,7 +64,7 @@ func spareAddresses(t *testing.T, count int) (addresses []string) {
 }
 
 // startNginx runs deploy/nginx/sluice.conf with no change but its port.
-func startNginx(t *testing.T, address string, nodes ...string) {
+func startNginx(t *testing.T, address string, nodes ...string) (log *lockedBuffer) {
 	t.Helper()
 	binary, err := exec.LookPath("nginx")
 	if err != nil {
@@ -103,6 +107,7 @@ func startNginx(t *testing.T, address string, nodes ...string) {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})
+	return log
 }
 
 // shipped reads a file of the repository.

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
 	"sluice/api"
+	"sluice/openapi"
 	"sluice/providers/simulator"
 )
 
@@ -85,6 +89,67 @@ func TestTwoNodesBehindNginxWithTLS(t *testing.T) {
 	front.script("other", simulator.Step{Fault: simulator.Overloaded})
 	wantStatus(t, acme.chat(ask("other")), http.StatusServiceUnavailable, "error.source", "provider")
 	wantEqual(t, "attempts", len(front.callsTo("other")), 3)
+}
+
+func TestNginxStoresALargeBodyOnlyForACallerWhomSluiceKnows(t *testing.T) {
+	t.Parallel()
+	node := start(t, setup{settings: func(c *serveCommand) {
+		c.DrainTimeout = patience
+		must(t, c.TrustedProxies.UnmarshalText([]byte("127.0.0.1")))
+	}})
+	address, front := spareAddresses(t, 1)[0], *node
+	log := startNginx(t, address, node.node.address.String())
+	stored := func() int { return strings.Count(log.String(), "request body is buffered to a temporary file") }
+	front.url = "https://" + address
+
+	http1 := &http.Transport{Protocols: new(http.Protocols), DisableKeepAlives: true}
+	http1.Protocols.SetHTTP1(true)
+	trustLoopback(http1)
+	// Each body is begun and never ended, so it is answered only if nothing waits for all of it.
+	for route, status := range map[string]int{
+		"POST /v1/chat/completions": 401, "GET /v1/models": 401, "POST /v1/files": 401, "POST /api/v1/attachments": 401,
+		"POST /api/v1/admin/tenant-import": 401, "POST /api/v1/session": 413, "GET /": 413,
+	} {
+		for way := range 4 {
+			length, transport := []int64{60 << 20, -1}[way%2], []http.RoundTripper{client.Transport, http1}[way/2]
+			method, path, _ := strings.Cut(route, " ")
+			body, sending := io.Pipe()
+			go func() { _, _ = sending.Write(make([]byte, 400<<10)) }() // until the pipe is closed
+			ctx, cancel := context.WithTimeout(t.Context(), patience/4)
+			request, err := http.NewRequestWithContext(ctx, method, front.url+path, body)
+			must(t, err)
+			request.ContentLength = length
+			request.Header.Set("Authorization", "Bearer sk-sluice-made-up")
+			answer, err := transport.RoundTrip(request)
+			must(t, err)
+			wantEqual(t, fmt.Sprint(answer.Proto, " ", route, " with the length ", length), answer.StatusCode, status)
+			wantEqual(t, route+" is answered by Sluice", answer.Header.Get("X-Request-Id") != "", status == http.StatusUnauthorized)
+			cancel()
+			sending.Close()
+			answer.Body.Close()
+		}
+	}
+
+	acme, padding := node.tenant("").at(&front), strings.Repeat(" ", 1<<20)
+	operator := acme.person(openapi.RoleOperator)
+	wantStatus(t, acme.chat(ask("m")+padding), http.StatusOK)
+	wantStatus(t, operator.call(http.MethodPost, "/attachments", smallGIF+padding), http.StatusCreated)
+	wantStatus(t, operator.call(http.MethodPost, operator.owner().thread("m").path+"/messages", saying("Hi")+padding), http.StatusOK)
+	// The check knows keys and sessions, so this goes through unstored.
+	acme.admin(http.MethodPost, "/tenant-plans", `{"plan":null,"tenants":["`+acme.slug+`"]}`+padding)
+	eventually(t, "the first three to be stored", func() bool { return stored() >= 3 })
+	wantEqual(t, "bodies stored", stored(), 3)
+
+	// With no other node to take it, the refusal of a draining one reaches the caller.
+	step, release := held()
+	node.script("m", step)
+	acme.open(ask("m", streamed))
+	var stopping sync.WaitGroup
+	defer stopping.Wait()
+	defer release()
+	stopping.Go(func() { _ = node.node.stop() }) // the harness checks how it went
+	eventually(t, "the drain", node.node.server.Draining)
+	wantStatus(t, acme.chat(ask("m")), http.StatusServiceUnavailable, "error.reason", "draining")
 }
 
 func secureCookies(r response) (count int) {
