@@ -1253,10 +1253,10 @@ type Invitation struct {
 	// InvitedBy An address, or null for `SLUICE_ADMIN_TOKEN`.
 	InvitedBy *string `json:"invited_by"`
 
-	// Link Shown only when it is made, since only a hash is kept.
+	// Link Shown only when it is made, since only a hash is kept. If the server sends mail, a tenant admin does not get it.
 	Link string `json:"link,omitempty"`
 
-	// Mailed Given with `link`: whether the mail server took it.
+	// Mailed Given when it is made: whether the mail server took it.
 	Mailed *bool `json:"mailed,omitempty"`
 	Role   Role  `json:"role"`
 }

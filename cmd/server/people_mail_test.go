@@ -86,7 +86,7 @@ func (p person) forgot(email string) response {
 	return p.call(http.MethodPost, "/password-reset/request", `{"email":`+quote(email)+`}`)
 }
 
-func TestAnInvitationIsMailedAndSaysIfItWasNot(t *testing.T) {
+func TestAnInvitationIsMailedAndOnlyAnOperatorAlsoGetsItsLink(t *testing.T) {
 	t.Parallel()
 	s, next := startWithMail(t)
 	admin := s.tenant("").person(openapi.RoleTenantAdmin)
@@ -94,11 +94,15 @@ func TestAnInvitationIsMailedAndSaysIfItWasNot(t *testing.T) {
 
 	invited := admin.invite("ada@example.com")
 	want(t, invited, "mailed", true)
-	wantEqual(t, "the letter", next(), letter{"ada@example.com", "Join Acmé <b> on Sluice", invited.get("link").Str})
+	got := next()
+	wantEqual(t, "the letter", got.to+": "+got.subject, "ada@example.com: Join Acmé <b> on Sluice")
+	wantStatus(t, s.stranger().useLink(acceptRoute, got.link, password), http.StatusNoContent)
 
 	bounced := admin.invite("bounce@example.com")
 	wantStatus(t, bounced, http.StatusCreated, "mailed", false)
-	wantStatus(t, s.stranger().useLink(acceptRoute, bounced.get("link").Str, password), http.StatusNoContent)
+	wantEqual(t, "a tenant admin gets a link", strings.Contains(invited.body+bounced.body, "#token="), false)
+	link := s.admin(http.MethodPost, "/tenants/"+admin.slug+"/invitations", `{"email":"bounce@example.com"}`).get("link").Str
+	wantStatus(t, s.stranger().useLink(acceptRoute, link, password), http.StatusNoContent)
 	wantEqual(t, "a link is logged", strings.Contains(s.log.String(), "#token="), false)
 }
 

@@ -80,7 +80,7 @@ func TestNoSecretIsInALogErrorMetricTraceExportOrTable(t *testing.T) {
 	show(s.do(http.MethodGet, "/v1/nowhere?key="+acme.secret, "", ""))
 	show(s.stranger().signIn(password, password)) // as when it is typed in the wrong box
 	wantSignInFailure(t, show(s.signOn(ada("staff"))), openapi.SignInFailureInvalidAnswer)
-	invited := admin.invite("ada@example.com")
+	invited := s.admin(http.MethodPost, acme.path("/invitations"), `{"email":"ada@example.com"}`)
 	want(t, invited, "mailed", false)
 	for _, link := range []string{invited.get("link").Str, s.admin(http.MethodPost, admin.path()+"/reset-link", "").get("link").Str} {
 		_, token, _ := strings.Cut(link, "#token=")

@@ -170,12 +170,15 @@ components:
         invited_by: {type: string, nullable: true, description: "An address, or null for `SLUICE_ADMIN_TOKEN`."}
         created_at: {type: string, format: date-time}
         expires_at: {type: string, format: date-time}
-        link: {type: string, description: "Shown only when it is made, since only a hash is kept.", x-go-type-skip-optional-pointer: true}
-        mailed: {type: boolean, description: "Given with `link`: whether the mail server took it."}
+        link:
+          type: string
+          description: Shown only when it is made, since only a hash is kept. If the server sends mail, a tenant admin does not get it.
+          x-go-type-skip-optional-pointer: true
+        mailed: {type: boolean, description: "Given when it is made: whether the mail server took it."}
     IssuedInvitation:
       allOf:
         - $ref: "#/components/schemas/Invitation"
-        - {type: object, required: [link, mailed], properties: {link: {type: string}, mailed: {type: boolean}}}
+        - {type: object, required: [mailed], properties: {mailed: {type: boolean}}}
       x-go-type: Invitation
     InvitationList:
       type: object

@@ -53,6 +53,7 @@ func (s *Store) Invitations(ctx context.Context, tenantID int64, withServiceRole
 }
 
 // Invite makes an invitation, and mails it if it can. It looks at no other tenant, so it tells nothing of who is there.
+// Whoever has the link can take the address, or learn that it is taken. So where there is mail, a tenant admin does not get it.
 func (s *Store) Invite(ctx context.Context, by audit.Actor, tenant *tenants.Tenant, spec openapi.NewInvitation) (openapi.IssuedInvitation, error) {
 	email, role := strings.TrimSpace(spec.Email), *cmp.Or(spec.Role, new(openapi.RoleMember))
 	if err := cmp.Or(checkAddress(email), checkRole(role)); err != nil {
@@ -74,7 +75,8 @@ func (s *Store) Invite(ctx context.Context, by audit.Actor, tenant *tenants.Tena
 		const q = `
 			INSERT INTO invitations (token_hash, tenant_id, email, role, made_by, expires_at) SELECT $1, $2, $3, $4, $5, now() + $6::interval
 			WHERE (SELECT count(*) FROM invitations WHERE tenant_id = $2 AND expires_at > now()) < $7 RETURNING tenant_id, ` + invitationColumns
-		if made, err = postgres.One(ctx, tx, scanInvitation, ErrTooManyInvitations, q, hash, tenant.ID, email, role, by.ID, invitationLifetime, MaxInvitations); err != nil {
+		made, err = postgres.One(ctx, tx, scanInvitation, ErrTooManyInvitations, q, hash, tenant.ID, email, role, by.ID, invitationLifetime, MaxInvitations)
+		if err != nil {
 			return fmt.Errorf("add an invitation: %w", err)
 		}
 		return made.record(ctx, tx, "invitation.create", nil, made)
@@ -84,6 +86,9 @@ func (s *Store) Invite(ctx context.Context, by audit.Actor, tenant *tenants.Tena
 	}
 	made.Link = s.Link("/invitation", token)
 	made.Mailed = new(s.mailInvitation(ctx, tenant, made.Invitation))
+	if s.Mail != nil && !by.IsOperator {
+		made.Link = ""
+	}
 	return made.Invitation, nil
 }
 

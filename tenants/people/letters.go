@@ -33,7 +33,7 @@ const resetLetter = `Someone asked to reset the password of your Sluice account.
 It works once, for %.0f minutes. If it was not you, you can ignore this: your password has not changed.
 `
 
-// mailInvitation reports whether the mail server took the invitation. If not, its maker still has the link.
+// mailInvitation reports whether the mail server took the invitation.
 func (s *Store) mailInvitation(ctx context.Context, tenant *tenants.Tenant, made openapi.Invitation) bool {
 	if s.Mail == nil {
 		return false

@@ -12,7 +12,7 @@ const NEW_PASSWORD = "a brand new password";
 
 const heading = (page: Page, name: string) => page.getByRole("heading", { name, exact: true });
 
-function invite(server: Server): Promise<IssuedInvitation> {
+function invite(server: Server): Promise<Required<IssuedInvitation>> {
   return server.admin("POST", "/tenants/acme/invitations", { email: `${randomUUID().slice(0, 8)}@example.com` });
 }
 

@@ -1816,9 +1816,9 @@ export interface components {
             id: string;
             /** @description An address, or null for `SLUICE_ADMIN_TOKEN`. */
             invited_by: string | null;
-            /** @description Shown only when it is made, since only a hash is kept. */
+            /** @description Shown only when it is made, since only a hash is kept. If the server sends mail, a tenant admin does not get it. */
             link?: string;
-            /** @description Given with `link`: whether the mail server took it. */
+            /** @description Given when it is made: whether the mail server took it. */
             mailed?: boolean;
             role: components["schemas"]["Role"];
         };
@@ -1827,7 +1827,6 @@ export interface components {
             object: components["schemas"]["ListObject"];
         };
         IssuedInvitation: components["schemas"]["Invitation"] & {
-            link: string;
             mailed: boolean;
         };
         IssuedKey: components["schemas"]["Key"] & {

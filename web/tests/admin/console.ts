@@ -23,7 +23,7 @@ export class Console {
   /** Signs the browser in as a new person, and returns their address. */
   async join(server: Server, slug: string, role: Role, name = ""): Promise<string> {
     const body = { email: `${unique("person")}@example.com`, role };
-    const { link } = await server.admin<IssuedInvitation>("POST", `/tenants/${slug}/invitations`, body);
+    const { link } = await server.admin<Required<IssuedInvitation>>("POST", `/tenants/${slug}/invitations`, body);
     await this.page.context().clearCookies();
     await this.page.request.post(`${server.url}/api/v1/invitation/accept`, {
       data: { token: link.split("#token=")[1], password: OPERATOR.password, name },

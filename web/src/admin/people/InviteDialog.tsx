@@ -2,6 +2,7 @@ import { useState } from "react";
 import { api, dataOf } from "../../api/client";
 import type { Role, TenantName } from "../../api/schema.gen";
 import { blame } from "../../session/blame";
+import { Dialog } from "../../ui/Dialog";
 import { EmailField } from "../../ui/EmailField";
 import { useAccess } from "../access";
 import { ofTenant, useChange } from "../queries";
@@ -21,6 +22,24 @@ export function InviteDialog({ tenant, onClose }: { tenant: TenantName; onClose(
 
   if (invite.data) {
     const { email, link, mailed, expires_at } = invite.data;
+    if (!link) {
+      return (
+        <Dialog title={mailed ? `${email} is invited` : "The invitation was not mailed"} onClose={onClose}>
+          {mailed ? (
+            <p>
+              A link was mailed to them. It works once, and expires <Time at={expires_at} />.
+            </p>
+          ) : (
+            <p>Check the address and invite them again later, or ask an operator for a link.</p>
+          )}
+          <div className="dialog-actions">
+            <button type="button" className="button primary" onClick={onClose}>
+              Done
+            </button>
+          </div>
+        </Dialog>
+      );
+    }
     const about = (
       <>
         {mailed ? "This link was mailed to them." : "No mail was sent, so pass this link on yourself."} It works once,
