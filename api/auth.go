@@ -33,7 +33,7 @@ func (s *Server) asKeyHolder(handle func(*fiber.Ctx, *tenants.Principal) error) 
 		if err != nil {
 			return err
 		}
-		s.noteAuthenticated(c)
+		s.noteAuthenticated(c, principal)
 		return handle(c, principal)
 	}
 }
@@ -44,7 +44,7 @@ func (s *Server) requireMetricsReader(c *fiber.Ctx) error {
 			return err
 		}
 	}
-	s.noteAuthenticated(c)
+	s.noteAuthenticated(c, nil)
 	return c.Next()
 }
 

@@ -1,25 +1,23 @@
 package api
 
 import (
-	"sync"
+	"strings"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
-	"github.com/google/uuid"
-	"golang.org/x/time/rate"
 
 	"sluice/tenants"
 )
 
-// A call is any request but one to a model, which the ledger limits. These bounds are for one node.
-const (
-	callsPerSecond       = 200
-	tenantCallsPerSecond = 1000
-	// callBurst is how many seconds' worth may come at once, and so how long an unused bucket takes to fill.
-	callBurst = 10
-)
+var (
+	// A call is any request but one to a model, which the ledger limits.
+	callPace = pace{caller: 200, tenant: 1000, burst: 10}
+	// A change is a call that adds to the audit log, which is never pruned.
+	changePace = pace{caller: 1, tenant: 10, burst: 1000}
 
-var errCalls = tooManyRequests(sourceTenant, "There are too many calls to this API. Try again in a moment.", time.Second).because("calls_per_second")
+	errCalls   = tooManyRequests(sourceTenant, "There are too many calls to this API. Try again in a moment.", time.Second).because("calls_per_second")
+	errChanges = tooManyRequests(sourceTenant, "There have been too many changes. Try again in a moment.", time.Second).because("changes_per_second")
+)
 
 // asCaller is [Server.asKeyHolder] for a route of /v1 that reaches no model.
 func (s *Server) asCaller(handle func(*fiber.Ctx, *tenants.Principal) error) fiber.Handler {
@@ -30,7 +28,7 @@ func (s *Server) asCaller(handle func(*fiber.Ctx, *tenants.Principal) error) fib
 
 // call takes a call from its caller's rates, and counts the memory that it holds against its tenant until its answer has been sent.
 func (s *Server) call(c *fiber.Ctx, caller *tenants.Principal, handle fiber.Handler) error {
-	if !isBusyByDesign(caller) && !s.callRates.allow(caller.Tenant.ID, caller.Caller.Holder(), time.Now()) {
+	if !isBusyByDesign(caller) && !s.calls.allow(callPace, caller.Tenant.ID, caller.Caller.Holder(), time.Now()) {
 		return errCalls
 	}
 	held := &upload{uploads: &s.uploads, tenant: caller.Tenant.ID}
@@ -58,41 +56,10 @@ func (s *Server) call(c *fiber.Ctx, caller *tenants.Principal, handle fiber.Hand
 // isBusyByDesign is for a caller whose limits allow more requests than it could make calls. Its conversations need the calls.
 func isBusyByDesign(caller *tenants.Principal) bool {
 	perMinute := caller.Limits.RequestsPerMinute
-	return perMinute == nil || *perMinute > 60*callsPerSecond
+	return perMinute == nil || *perMinute > 60*int64(callPace.caller)
 }
 
-// callRates has a bucket for each tenant, key and person that has called lately.
-type callRates struct {
-	mu      sync.Mutex
-	buckets map[callBucket]*rate.Limiter
-	sweptAt time.Time
-}
-
-// callBucket has no caller if it is the whole tenant's.
-type callBucket struct {
-	tenant int64
-	caller uuid.UUID
-}
-
-// allow asks the caller's bucket first, so that one caller's flood cannot empty its tenant's.
-func (r *callRates) allow(tenant int64, caller uuid.UUID, now time.Time) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if now.Sub(r.sweptAt) > callBurst*time.Second {
-		inUse := map[callBucket]*rate.Limiter{}
-		for name, bucket := range r.buckets {
-			if bucket.TokensAt(now) < float64(bucket.Burst()) {
-				inUse[name] = bucket
-			}
-		}
-		r.buckets, r.sweptAt = inUse, now
-	}
-	return r.takeLocked(callBucket{tenant, caller}, callsPerSecond, now) && r.takeLocked(callBucket{tenant: tenant}, tenantCallsPerSecond, now)
-}
-
-func (r *callRates) takeLocked(name callBucket, perSecond int, now time.Time) bool {
-	if r.buckets[name] == nil {
-		r.buckets[name] = rate.NewLimiter(rate.Limit(perSecond), callBurst*perSecond)
-	}
-	return r.buckets[name].AllowN(now, 1)
+// isChange leaves out changing a password and signing out, so that whoever has stolen a session cannot hold those off.
+func isChange(method, path string) bool {
+	return !fiber.IsMethodSafe(method) && (strings.HasPrefix(path, "/admin/") || path == "/account")
 }

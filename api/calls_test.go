@@ -16,11 +16,11 @@ import (
 )
 
 func TestAFloodOfCallsSparesOtherCallersAndOtherTenants(t *testing.T) {
-	var rates callRates
+	var calls rates
 	now := time.Now()
 	flood := func(tenant int64, caller byte) (allowed int) {
-		for range 2 * callBurst * tenantCallsPerSecond {
-			if rates.allow(tenant, uuid.UUID{caller}, now) {
+		for range 2 * callPace.burst * callPace.tenant {
+			if calls.allow(callPace, tenant, uuid.UUID{caller}, now) {
 				allowed++
 			}
 		}
@@ -35,12 +35,12 @@ func TestAFloodOfCallsSparesOtherCallersAndOtherTenants(t *testing.T) {
 		t.Errorf("another tenant made %d calls", got)
 	}
 	now = now.Add(time.Second)
-	if got := flood(1, 1); got != callsPerSecond {
+	if got := flood(1, 1); got != callPace.caller {
 		t.Errorf("a second later, %d calls", got)
 	}
 	now = now.Add(time.Minute)
-	if flood(3, 1); len(rates.buckets) != 2 {
-		t.Errorf("%d buckets are kept for one caller", len(rates.buckets))
+	if flood(3, 1); len(calls.buckets) != 2 {
+		t.Errorf("%d buckets are kept for one caller", len(calls.buckets))
 	}
 }
 

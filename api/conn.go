@@ -180,6 +180,7 @@ func (c *callerConn) hangUp() {
 	}
 	c.forget()
 	c.server.strangers.remove(c.accepted)
+	c.server.regulars.remove(c.accepted)
 	c.Conn.Close()
 }
 

@@ -99,6 +99,9 @@ func (f *uploadForm) readField(part *multipart.Part) error {
 	if name != "purpose" && name != "expires_after[anchor]" && name != "expires_after[seconds]" {
 		return field.Invalid(name[:min(len(name), maxFormFieldBytes)], "is not a field of an upload")
 	}
+	if _, repeated := f.fields[name]; repeated {
+		return field.Invalid(name, "appears twice")
+	}
 	value, err := io.ReadAll(io.LimitReader(callersBytes{part}, maxFormFieldBytes))
 	if f.fields[name] = string(value); err == nil && name == "purpose" && string(value) != "batch" {
 		return errPurpose

@@ -12,7 +12,7 @@ import (
 )
 
 func (s *Server) ListKeys(c *fiber.Ctx, _ string) error {
-	return list(s.Tenants.Keys(c.UserContext(), tenantOf(c).ID)).ok(c)
+	return list(s.Tenants.Keys(c.UserContext(), actorOf(c), tenantOf(c).ID)).ok(c)
 }
 
 func (s *Server) CreateKey(c *fiber.Ctx, _ string) error {

@@ -14,7 +14,8 @@ import (
 
 func describeModel(m *routing.Model) openapi.Model {
 	model := openapi.Model{
-		ID: m.Name, Object: "model", OwnedBy: "sluice", Description: m.Description, ContextTokens: m.ContextTokens, Vision: m.TakesImages(), Reasoning: m.Reasoning,
+		ID: m.Name, Object: "model", OwnedBy: "sluice", Description: m.Description,
+		ContextTokens: m.ContextTokens, Vision: m.TakesImages(), Reasoning: m.Reasoning,
 	}
 	if m.Price != nil {
 		model.Price = &openapi.ModelPrice{Input: m.Price.Input.ForMillion(), Output: m.Price.Output.ForMillion()}

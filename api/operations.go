@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gofiber/fiber/v2"
 
@@ -71,11 +72,14 @@ func (r guardedRouter) guard(method, path string, handle fiber.Handler) fiber.Ha
 		}
 		c.Locals(accessKey{}, a)
 		if !a.isStranger() {
-			r.server.noteAuthenticated(c)
+			r.server.noteAuthenticated(c, a.caller)
 		}
 		// An operator must get through to deal with a flood, even one from their own tenant.
 		if a.caller == nil || a.seesService() {
 			return checkAndHandle(c)
+		}
+		if isChange(method, path) && !r.server.changes.allow(changePace, a.caller.Tenant.ID, a.caller.Caller.Holder(), time.Now()) {
+			return errChanges
 		}
 		return r.server.call(c, a.caller, checkAndHandle)
 	}

@@ -8,11 +8,11 @@ import (
 )
 
 func (s *Server) SearchPeople(c *fiber.Ctx, params openapi.SearchPeopleParams) error {
-	return respond(s.People.List(c.UserContext(), tenantOf(c).ID, openapi.ListPeopleParams(params))).ok(c)
+	return respond(s.People.List(c.UserContext(), actorOf(c), tenantOf(c).ID, openapi.ListPeopleParams(params))).ok(c)
 }
 
 func (s *Server) ListPeople(c *fiber.Ctx, _ string, params openapi.ListPeopleParams) error {
-	return respond(s.People.List(c.UserContext(), tenantOf(c).ID, params)).ok(c)
+	return respond(s.People.List(c.UserContext(), actorOf(c), tenantOf(c).ID, params)).ok(c)
 }
 
 func (s *Server) GetPerson(c *fiber.Ctx, _ string, id uuid.UUID) error {

@@ -85,8 +85,10 @@ type Server struct {
 	app       *fiber.App
 	sso       *sso.Client
 	pings     singleflight.Group
-	callRates callRates
+	calls     rates
+	changes   rates
 	strangers strangers
+	regulars  regulars
 	running   gate
 	parked    gate // streams that have left fasthttp
 	uploads   uploads

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/gofiber/fiber/v2"
+
+	"sluice/tenants"
 )
 
 const maxStrangers = 8192
@@ -42,5 +44,9 @@ func (s *strangers) remove(conn net.Conn) (found bool) {
 	return found
 }
 
-// noteAuthenticated takes the request's connection off the strangers for good.
-func (s *Server) noteAuthenticated(c *fiber.Ctx) { s.strangers.remove(connOf(c).accepted) }
+// noteAuthenticated takes the request's connection off the strangers for good. caller is nil for an operator's token.
+func (s *Server) noteAuthenticated(c *fiber.Ctx, caller *tenants.Principal) {
+	if conn := connOf(c).accepted; s.strangers.remove(conn) && caller != nil && !s.regulars.add(conn, caller.Tenant.ID) {
+		c.Context().SetConnectionClose()
+	}
+}

@@ -37,6 +37,11 @@ func (s *Server) CancelStreams(c *fiber.Ctx, _ string, params openapi.CancelStre
 	if err != nil {
 		return err
 	}
+	if params.Person != nil {
+		if err := s.People.CheckAuthority(c.UserContext(), actorOf(c), tenantOf(c).ID, *params.Person); err != nil {
+			return err
+		}
+	}
 	cancelled, err := s.Tenants.CancelStreams(c.UserContext(), actorOf(c), s.Pipeline.Ledger, principal)
 	return respond(openapi.Cancellation{Cancelled: cancelled}, err).ok(c)
 }

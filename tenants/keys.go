@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"sluice/internal/config"
 	"sluice/internal/field"
@@ -45,8 +46,12 @@ const (
 var scanKey = pgx.RowToStructByNameLax[openapi.Key]
 
 // Keys lists a tenant's keys, revoked ones too, oldest first.
-func (s *Store) Keys(ctx context.Context, tenantID int64) ([]openapi.Key, error) {
-	return postgres.All(ctx, s.pool, scanKey, `SELECT `+keyColumns+` FROM api_keys k WHERE tenant_id = $1 ORDER BY created_at, id`, tenantID)
+func (s *Store) Keys(ctx context.Context, by audit.Actor, tenantID int64) (keys []openapi.Key, err error) {
+	err = s.InTurn(ctx, by, tenantID, func(pool *pgxpool.Pool) error {
+		keys, err = postgres.All(ctx, pool, scanKey, `SELECT `+keyColumns+` FROM api_keys k WHERE tenant_id = $1 ORDER BY created_at, id`, tenantID)
+		return err
+	})
+	return keys, err
 }
 
 // Key finds one of a tenant's keys.
@@ -138,7 +143,9 @@ type keyEdit struct {
 	args      []any
 }
 
-func (s *Store) editKey(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID, plan func(openapi.Key) (keyEdit, error)) (key openapi.Key, err error) {
+func (s *Store) editKey(
+	ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID, plan func(openapi.Key) (keyEdit, error),
+) (key openapi.Key, err error) {
 	err = s.Within(ctx, by, tenantID, func(tx *audit.Tx) error {
 		before, err := postgres.One(ctx, tx, scanKey, ErrNoKey, selectKey+` FOR UPDATE`, tenantID, id)
 		if err != nil {

@@ -50,7 +50,8 @@ func (s *Store) CreateOverride(ctx context.Context, by audit.Actor, tenantID int
 			WITH expired AS (DELETE FROM overrides WHERE tenant_id = $1 AND expires_at <= now())
 			INSERT INTO overrides (tenant_id, limits, expires_at, note) VALUES ($1, $2, $3, $4)
 			RETURNING id, limits, expires_at, note, created_at`
-		if override, err = postgres.One(ctx, tx, pgx.RowToStructByName[openapi.Override], ErrNoTenant, q, tenantID, limits, spec.ExpiresAt, spec.Note); err != nil {
+		override, err = postgres.One(ctx, tx, pgx.RowToStructByName[openapi.Override], ErrNoTenant, q, tenantID, limits, spec.ExpiresAt, spec.Note)
+		if err != nil {
 			return fmt.Errorf("add an override: %w", err)
 		}
 		return t.record(ctx, tx, "override.create", nil, override)

@@ -12,6 +12,7 @@ import (
 
 	"sluice/internal/field"
 	"sluice/internal/postgres"
+	"sluice/openapi"
 	"sluice/tenants/audit"
 )
 
@@ -23,35 +24,48 @@ var (
 	ErrStale = errors.New("changed since it was read")
 )
 
-// writers is how many changes a node makes at once.
-const writers = 4
+// turns is how many changes and long reads a node makes at once.
+const turns = 4
 
 // Store reads and writes tenants, plans and keys.
 type Store struct {
 	// Door is for every look-up of a credential that may be made up.
 	Door *postgres.Door
 
-	pool    *pgxpool.Pool
-	changes *postgres.Annex
-	known   *keyCache
+	pool  *pgxpool.Pool
+	annex *postgres.Annex
+	known *keyCache
 }
 
 // NewStore returns a Store. It subscribes to bus, so call it before the bus runs.
 func NewStore(pool *pgxpool.Pool, bus *postgres.Bus) *Store {
-	return &Store{Door: postgres.NewDoor(pool), pool: pool, changes: postgres.NewAnnex(pool, writers, ""), known: newKeyCache(bus)}
+	return &Store{Door: postgres.NewDoor(pool), pool: pool, annex: postgres.NewAnnex(pool, turns, ""), known: newKeyCache(bus)}
 }
 
 // Close releases the Store's own connections.
-func (s *Store) Close() { s.changes.Close() }
+func (s *Store) Close() { s.annex.Close() }
+
+// InTurn runs an administrator's work that can be slow, such as a long list, on a connection that no sign-in needs.
+// A tenant's own people have one turn at a time, and an operator does not wait behind them.
+func (s *Store) InTurn(ctx context.Context, by audit.Actor, tenantID int64, work func(*pgxpool.Pool) error) error {
+	if by.IsOperator {
+		return s.annex.InTurn(ctx, work)
+	}
+	return s.annex.InLane(ctx, tenantID, work)
+}
 
 // transact makes a change to a tenant, or with a tenantID of 0 to none in particular.
-// A tenant's own people make one at a time, and an operator does not wait behind them.
 func (s *Store) transact(ctx context.Context, by audit.Actor, tenantID int64, change func(*audit.Tx) error) error {
-	work := func(pool *pgxpool.Pool) error { return audit.Transact(ctx, pool, by, change) }
-	if by.IsOperator {
-		return s.changes.InTurn(ctx, work)
-	}
-	return s.changes.InLane(ctx, tenantID, work)
+	return s.InTurn(ctx, by, tenantID, func(pool *pgxpool.Pool) error { return audit.Transact(ctx, pool, by, change) })
+}
+
+// AuditLog is [audit.List] in the reader's turn, since a filter that matches little reads all of the tenant's entries.
+func (s *Store) AuditLog(ctx context.Context, by audit.Actor, tenantID int64, filter openapi.ListAuditEntriesParams) (page openapi.AuditPage, err error) {
+	err = s.InTurn(ctx, by, tenantID, func(pool *pgxpool.Pool) error {
+		page, err = audit.List(ctx, pool, tenantID, filter)
+		return err
+	})
+	return page, err
 }
 
 // Within runs a change to what a tenant has, such as its keys, and keeps the tenant from being erased meanwhile.

@@ -171,7 +171,8 @@ func saveAll(ctx context.Context, tx pgx.Tx, all []Tenant) ([]Tenant, error) {
 		}
 	}
 	const q = `
-		UPDATE tenants t SET name = s.name, plan_id = s.plan_id, suspended = s.suspended, limits = s.tenant_limits, own_limits = s.own_limits, version = t.version + 1
+		UPDATE tenants t SET name = s.name, plan_id = s.plan_id, suspended = s.suspended,
+			limits = s.tenant_limits, own_limits = s.own_limits, version = t.version + 1
 		FROM jsonb_to_recordset($1) s (id bigint, name text, plan_id bigint, suspended boolean, tenant_limits jsonb, own_limits jsonb)
 		WHERE t.id = s.id RETURNING ` + Columns
 	saved, err := postgres.All(ctx, tx, scanTenant, q, rows)

@@ -94,13 +94,16 @@ func TestAFullTenantTakesNobodyButOperators(t *testing.T) {
 	wantStatus(t, s.stranger().useLink(acceptRoute, link, password), http.StatusNoContent)
 }
 
-func TestAGuessableTokenIsRefusedOffLoopback(t *testing.T) {
+func TestAGuessableTokenIsRefusedWhereOthersCanReachIt(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"SLUICE_ADMIN_TOKEN", "SLUICE_METRICS_TOKEN"} {
 		env := func(asked string) string { return map[string]string{name: "hunter2"}[asked] }
-		must(t, checkTokens(env, net.IPv6loopback))
-		if err := checkTokens(env, net.IPv4zero); err == nil || !strings.Contains(err.Error(), name) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%s: got %v", name, err)
+		local, proxied := serveCommand{PublicURL: "http://localhost:3000"}, serveCommand{PublicURL: "https://chat.example"}
+		must(t, local.checkTokens(env, net.IPv6loopback))
+		for _, err := range []error{local.checkTokens(env, net.IPv4zero), proxied.checkTokens(env, net.IPv6loopback)} {
+			if err == nil || !strings.Contains(err.Error(), name) || strings.Contains(err.Error(), "hunter2") {
+				t.Errorf("%s: got %v", name, err)
+			}
 		}
 	}
 }
@@ -128,4 +131,33 @@ func TestACallerWhoFloodsTheAPIIsRefusedAndCanStillChat(t *testing.T) {
 	for range 10 {
 		wantEqual(t, "refused with a higher rate", flood(), false)
 	}
+}
+
+func TestAPersonsOldestSessionMakesRoom(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	acme := s.tenant("")
+	ada, grace := acme.person(openapi.RoleMember), acme.person(openapi.RoleMember)
+	s.execSQL(`INSERT INTO sessions SELECT int4send(n), $1, now() + interval '2 days' FROM generate_series(2, $2::int) n`, ada.id, people.MaxSessions)
+
+	wantEqual(t, "the new session", ada.after(ada.signIn(ada.email, password)).isSignedIn(), true)
+	wantEqual(t, "the oldest", ada.isSignedIn(), false)
+	wantEqual(t, "someone else's", grace.isSignedIn(), true)
+	wantEqual(t, "sessions", s.countOf("sessions"), people.MaxSessions+1)
+}
+
+func TestAPersonCannotFloodTheAuditLog(t *testing.T) {
+	t.Parallel()
+	acme := start(t, setup{}).tenant(`"requests_per_minute":null`)
+	admin := acme.person(openapi.RoleTenantAdmin)
+	var refused response
+	for range 2000 { // a faulty one counts too, and is quicker
+		if refused = admin.call(http.MethodPatch, "/account", ""); refused.status != http.StatusBadRequest {
+			break
+		}
+	}
+	wantStatus(t, refused, http.StatusTooManyRequests, "error.reason", "changes_per_second")
+	wantStatus(t, acme.person(openapi.RoleTenantAdmin).invite("ada@example.com"), http.StatusCreated)
+	wantStatus(t, admin.call(http.MethodPost, "/conversations", `{"model":"m"}`), http.StatusCreated)
+	wantStatus(t, admin.call(http.MethodDelete, "/account/sessions", ""), http.StatusNoContent)
 }

@@ -207,6 +207,15 @@ func TestSilenceEndsInATypedError(t *testing.T) {
 			acme.wantNothingHeld()
 		})
 	}
+	t.Run("before the first token, and heartbeats", func(t *testing.T) {
+		t.Parallel()
+		s := start(t, setup{policy: impatientPolicy, settings: func(c *serveCommand) { c.Heartbeat = ping }})
+		s.script("m", simulator.Step{Fault: simulator.Silent}, simulator.Step{Fault: simulator.Stall})
+		r := s.tenant("").chat(ask("m", streamed))
+
+		want(t, r.lastFrame(), "error.code", "provider_timeout", "error.partial_output", false)
+		wantEqual(t, "id lines, on which the Python SDK fails after a heartbeat", strings.Contains("\n"+r.body, "\nid:"), false)
+	})
 	t.Run("after three tokens, and pings", func(t *testing.T) {
 		t.Parallel()
 		s := start(t, setup{policy: strings.Replace(impatientPolicy, "first_token: 300ms", "first_token: 1m", 1), settings: func(c *serveCommand) { c.Heartbeat = ping }})

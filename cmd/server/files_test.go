@@ -48,6 +48,7 @@ func TestABadUploadIsExplainedAndLeavesNothing(t *testing.T) {
 		"purpose":               {"file", "x", "purpose", "fine-tune"},
 		"file":                  {"purpose", "batch", "file", ""},
 		"expires_after.seconds": {"file", "x", "purpose", "batch", "expires_after[anchor]", "created_at", "expires_after[seconds]", "soon"},
+		"expires_after[anchor]": {"expires_after[anchor]", "created_at", "expires_after[anchor]", "created_at"},
 		"porpoise":              {"file", "x", "porpoise", "batch"},
 	} {
 		wantStatus(t, acme.postForm(fields...), http.StatusBadRequest, "error.param", param)

@@ -75,3 +75,21 @@ func TestATenantsSlowReportHoldsUpNoOtherTenants(t *testing.T) {
 	want(t, s.admin(http.MethodGet, "/usage", ""), "totals.requests", 0)
 	wantEqual(t, "the slow report still waits", queryValue[int](s, waitingForLocks), 1)
 }
+
+func TestATenantsSlowListsLeaveThePoolToOthers(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	acme := s.tenant("")
+	admin, rival := acme.person(openapi.RoleTenantAdmin), s.tenant("").person(openapi.RoleMember)
+	for table, path := range map[string]string{"audit_log": "/audit?actor=nobody", "api_keys": acme.path("/keys")} {
+		release := s.lock(`LOCK ` + table)
+		var flood sync.WaitGroup
+		for range 2 * s.node.pool.Config().MaxConns {
+			flood.Go(func() { admin.call(http.MethodGet, "/admin"+path, "") })
+		}
+		s.awaitWaitingForALock()
+		wantEqual(t, "another tenant's session is found", rival.isSignedIn(), true)
+		release()
+		flood.Wait()
+	}
+}

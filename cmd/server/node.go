@@ -125,7 +125,7 @@ func (n *node) listen() (net.Listener, error) {
 	}
 	n.onStop(func() { listener.Close() })
 	n.address = listener.Addr().(*net.TCPAddr)
-	return listener, checkTokens(n.env, n.address.IP)
+	return listener, n.settings.checkTokens(n.env, n.address.IP)
 }
 
 func (n *node) openRouter(ctx context.Context, policyPath string) error {

@@ -5,7 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/uuid"
+
 	"sluice/openapi"
+	"sluice/tenants/audit"
 )
 
 func TestATenantAdminManagesTheirPeople(t *testing.T) {
@@ -51,6 +54,7 @@ func TestATenantAdminCannotTouchOperatorsOrOtherTenants(t *testing.T) {
 	for _, role := range []openapi.Role{openapi.RoleOperator, openapi.RoleReadOnlyOperator} {
 		lodger, grant := acme.person(role), `"role":`+quote(string(role))
 		tryAll(lodger.path(), http.StatusForbidden)
+		wantStatus(t, admin.call(http.MethodPost, "/admin"+acme.path("/cancel-streams?person="+lodger.id), ""), http.StatusForbidden)
 		wantEqual(t, "signed in", lodger.isSignedIn(), true)
 		wantStatus(t, admin.call(http.MethodPatch, "/admin"+member.path(), object(grant)), http.StatusForbidden)
 		wantStatus(t, admin.call(http.MethodPatch, "/admin"+admin.path(), object(grant)), http.StatusForbidden)
@@ -92,9 +96,14 @@ func TestPeopleAreListedAndSearchedInPages(t *testing.T) {
 
 	tenant, err := s.node.tenants.Tenant(t.Context(), acme.slug)
 	must(t, err)
-	all, err := s.node.people.All(t.Context(), tenant.ID)
-	must(t, err)
-	wantEqual(t, "all of the tenant's people", len(all), len(everyone))
+	const more = 1000 // so that there is a second page
+	s.execSQL(`INSERT INTO people (tenant_id, email, role) SELECT $1, n, 'member' FROM generate_series(1, $2::int) n`, tenant.ID, more)
+	all := map[uuid.UUID]bool{}
+	for one, err := range s.node.people.All(t.Context(), audit.Actor{}, tenant.ID) {
+		must(t, err)
+		all[one.ID] = true
+	}
+	wantEqual(t, "all of the tenant's people", len(all), len(everyone)+more)
 }
 
 func TestSuspendingOrRemovingSomeoneEndsTheirSessionsAndStreams(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"os/signal"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"sluice/api"
+	"sluice/internal/config"
 	"sluice/internal/postgres"
 	"sluice/tenants/ledger"
 	"sluice/tenants/people"
@@ -54,10 +56,13 @@ func (c *serveCommand) Validate() error {
 const leastTokenLength = 16
 
 // checkTokens refuses a bearer token that others could guess, since nothing slows their guessing down.
-func checkTokens(env func(string) string, listening net.IP) error {
+// A listener on loopback is no shelter behind a proxy.
+func (c *serveCommand) checkTokens(env func(string) string, listening net.IP) error {
+	public, _ := url.Parse(string(c.PublicURL)) // it was checked as it was read
+	isLocal := listening.IsLoopback() && (c.PublicURL == "" || config.IsLoopback(public.Hostname()))
 	for _, name := range []string{"SLUICE_ADMIN_TOKEN", "SLUICE_METRICS_TOKEN"} {
-		if token := strings.TrimSpace(env(name)); token != "" && len(token) < leastTokenLength && !listening.IsLoopback() {
-			return fmt.Errorf("%s must have at least %d characters unless Sluice listens on loopback; `openssl rand -hex 32` makes one", name, leastTokenLength)
+		if token := strings.TrimSpace(env(name)); token != "" && len(token) < leastTokenLength && !isLocal {
+			return fmt.Errorf("%s must have at least %d characters where other machines reach Sluice; `openssl rand -hex 32` makes one", name, leastTokenLength)
 		}
 	}
 	return nil

@@ -74,23 +74,10 @@ func List(ctx context.Context, db postgres.Querier, tenantID int64, filter opena
 	return page, nil
 }
 
-// All yields a tenant's entries, newest first, reading a page at a time. An error is the last thing yielded.
+// All yields a tenant's entries, newest first.
 func All(ctx context.Context, db postgres.Querier, tenantID int64) iter.Seq2[openapi.AuditEntry, error] {
-	return func(yield func(openapi.AuditEntry, error) bool) {
-		for filter := (openapi.ListAuditEntriesParams{Limit: new(maxPageSize)}); ; {
-			page, err := List(ctx, db, tenantID, filter)
-			if err != nil {
-				yield(openapi.AuditEntry{}, err)
-				return
-			}
-			for _, entry := range page.Data {
-				if !yield(entry, nil) {
-					return
-				}
-			}
-			if filter.Cursor = page.NextCursor; filter.Cursor == nil {
-				return
-			}
-		}
-	}
+	return postgres.Pages(func(cursor *string) ([]openapi.AuditEntry, *string, error) {
+		page, err := List(ctx, db, tenantID, openapi.ListAuditEntriesParams{Limit: new(maxPageSize), Cursor: cursor})
+		return page.Data, page.NextCursor, err
+	})
 }

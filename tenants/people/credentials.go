@@ -29,7 +29,7 @@ func (s *Store) checkPassword(ctx context.Context, try attempt) (account, error)
 	if err := s.count(ctx, try.guesses, try.key); err != nil {
 		return account{}, err
 	}
-	person, err := postgres.One(ctx, s.Pool, scanAccount, nil, selectAccount+`WHERE `+hasAddress, try.email)
+	person, err := postgres.AtDoor(ctx, s.Tenants.Door, scanAccount, nil, selectAccount+`WHERE `+hasAddress, try.email)
 	if err != nil {
 		return account{}, fmt.Errorf("check a password: %w", err)
 	}

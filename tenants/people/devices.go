@@ -48,7 +48,8 @@ func (a account) remember(ctx context.Context, tx pgx.Tx, from Browser) (string,
 	batch.Queue(`UPDATE known_devices SET token_hash = $1 WHERE token_hash = $2`, hash, secret.Hash(from.DeviceToken))
 	batch.Queue(`INSERT INTO known_devices (token_hash, person_id, expires_at) VALUES ($1, $2, now() + $3::interval)
 		ON CONFLICT (token_hash, person_id) DO UPDATE SET expires_at = excluded.expires_at`, hash, a.ID, DeviceLifetime)
-	batch.Queue(`DELETE FROM known_devices WHERE id IN (SELECT id FROM known_devices WHERE person_id = $1 ORDER BY expires_at DESC OFFSET $2)`, a.ID, maxDevices)
+	batch.Queue(`DELETE FROM known_devices WHERE id IN (
+		SELECT id FROM known_devices WHERE person_id = $1 ORDER BY expires_at DESC OFFSET $2)`, a.ID, maxDevices)
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return "", fmt.Errorf("remember a device: %w", err)
 	}

@@ -5,13 +5,16 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"iter"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"sluice/internal/field"
 	"sluice/internal/postgres"
 	"sluice/openapi"
+	"sluice/tenants/audit"
 )
 
 const (
@@ -29,13 +32,16 @@ func (s *Store) Get(ctx context.Context, tenantID int64, id uuid.UUID) (openapi.
 	return postgres.One(ctx, s.Pool, scanShown, ErrNoPerson, selectShown+`WHERE p.tenant_id = $1 AND p.id = $2`, tenantID, id)
 }
 
-// All lists every one of a tenant's people, by address.
-func (s *Store) All(ctx context.Context, tenantID int64) ([]openapi.Person, error) {
-	return postgres.All(ctx, s.Pool, scanShown, selectShown+`WHERE p.tenant_id = $1`+byAddress, tenantID)
+// All yields every one of a tenant's people, by address.
+func (s *Store) All(ctx context.Context, by audit.Actor, tenantID int64) iter.Seq2[openapi.Person, error] {
+	return postgres.Pages(func(cursor *string) ([]openapi.Person, *string, error) {
+		page, err := s.List(ctx, by, tenantID, openapi.ListPeopleParams{Limit: new(maxPageSize), Cursor: cursor})
+		return page.Data, page.NextCursor, err
+	})
 }
 
 // List reads a page of a tenant's people, by address. A tenantID of 0 means every tenant.
-func (s *Store) List(ctx context.Context, tenantID int64, filter openapi.ListPeopleParams) (openapi.PersonPage, error) {
+func (s *Store) List(ctx context.Context, by audit.Actor, tenantID int64, filter openapi.ListPeopleParams) (openapi.PersonPage, error) {
 	page := openapi.PersonPage{Object: openapi.ListObjectList}
 	size, err := field.PageSize(filter.Limit, defaultPageSize, maxPageSize)
 	if err != nil {
@@ -51,7 +57,11 @@ func (s *Store) List(ctx context.Context, tenantID int64, filter openapi.ListPeo
 	if tenantID != 0 {
 		q, args = q+` AND p.tenant_id = $6`, append(args, tenantID)
 	}
-	if page.Data, err = postgres.All(ctx, s.Pool, scanShown, q+byAddress+` LIMIT $5`, args...); err != nil {
+	err = s.Tenants.InTurn(ctx, by, tenantID, func(pool *pgxpool.Pool) error {
+		page.Data, err = postgres.All(ctx, pool, scanShown, q+byAddress+` LIMIT $5`, args...)
+		return err
+	})
+	if err != nil {
 		return page, fmt.Errorf("list people: %w", err)
 	}
 	if len(page.Data) > size {

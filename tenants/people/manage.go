@@ -98,6 +98,11 @@ func (s *Store) EndOwnSessions(ctx context.Context, by audit.Actor, person *Pers
 	return s.edit(ctx, by, person.Tenant.ID, person.Caller.PersonID, func(tx *audit.Tx, own account) error { return own.endSessions(ctx, tx) })
 }
 
+// CheckAuthority fails with [ErrOutranked] unless the administrator may manage the person.
+func (s *Store) CheckAuthority(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID) error {
+	return s.manage(ctx, by, tenantID, id, func(*audit.Tx, authority, account) error { return nil })
+}
+
 // edit runs a change to one person, whom it locks.
 func (s *Store) edit(ctx context.Context, by audit.Actor, tenantID int64, id uuid.UUID, change func(*audit.Tx, account) error) error {
 	return s.within(ctx, by, tenantID, func(tx *audit.Tx) error {

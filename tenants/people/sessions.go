@@ -15,7 +15,11 @@ import (
 	"sluice/tenants/ledger"
 )
 
-const passwordSessionLifetime = 30 * 24 * time.Hour
+const (
+	passwordSessionLifetime = 30 * 24 * time.Hour
+	// MaxSessions is how many a person can have. One more ends the oldest.
+	MaxSessions = 1000
+)
 
 // The ways in which a person fails to authenticate.
 var (
@@ -72,9 +76,11 @@ func (a account) startSession(ctx context.Context, tx pgx.Tx, lifetime time.Dura
 	}
 	token, hash := secret.New("")
 	const q = `
-		WITH person AS (UPDATE people SET last_signed_in_at = now() WHERE id = $2 AND password_hash = $3 AND NOT suspended RETURNING id)
+		WITH person AS (UPDATE people SET last_signed_in_at = now() WHERE id = $2 AND password_hash = $3 AND NOT suspended RETURNING id),
+		oldest AS (DELETE FROM sessions WHERE token_hash IN (
+			SELECT token_hash FROM sessions WHERE person_id = (TABLE person) ORDER BY expires_at DESC OFFSET $5))
 		INSERT INTO sessions SELECT $1, id, now() + $4::interval FROM person RETURNING true`
-	if _, err := postgres.One(ctx, tx, pgx.RowTo[bool], ErrWrongPassword, q, hash, a.ID, a.PasswordHash, lifetime); err != nil {
+	if _, err := postgres.One(ctx, tx, pgx.RowTo[bool], ErrWrongPassword, q, hash, a.ID, a.PasswordHash, lifetime, MaxSessions-1); err != nil {
 		return Grant{}, fmt.Errorf("start a session: %w", err)
 	}
 	return Grant{SessionToken: token, Lifetime: lifetime}, nil

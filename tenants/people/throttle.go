@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"sluice/internal/postgres"
 )
 
 // ThrottledError refuses something that has been tried too often.
@@ -44,13 +46,16 @@ func (s *Store) count(ctx context.Context, t throttle, key string) error {
 			attempts = CASE WHEN t.expires_at > now() THEN t.attempts + 1 ELSE 1 END,
 			expires_at = CASE WHEN t.expires_at > now() THEN t.expires_at ELSE excluded.expires_at END
 		RETURNING attempts, expires_at - now()`
-	var attempts int
-	var left time.Duration
-	if err := s.Pool.QueryRow(ctx, q, t.what, key, t.window).Scan(&attempts, &left); err != nil {
+	type tally struct {
+		Attempts int
+		Left     time.Duration
+	}
+	counted, err := postgres.AtDoor(ctx, s.Tenants.Door, pgx.RowToStructByPos[tally], nil, q, t.what, key, t.window)
+	if err != nil {
 		return fmt.Errorf("count %s: %w", t.what, err)
 	}
-	if attempts > t.attempts {
-		return &ThrottledError{What: t.what, RetryAfter: left}
+	if counted.Attempts > t.attempts {
+		return &ThrottledError{What: t.what, RetryAfter: counted.Left}
 	}
 	return nil
 }

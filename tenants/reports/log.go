@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"sluice/internal/field"
+	"sluice/internal/postgres"
 )
 
 // The number of requests in a page of the log.
@@ -77,23 +78,12 @@ func (s *Store) Log(ctx context.Context, q LogQuery, cursor string, size int) (p
 	return page, err
 }
 
-// Records yields all requests of a query, reading a page at a time. An error is the last thing that it yields.
+// Records yields all requests of a query.
 func (s *Store) Records(ctx context.Context, q LogQuery) iter.Seq2[Record, error] {
-	return func(yield func(Record, error) bool) {
-		for cursor, more := "", true; more; more = cursor != "" {
-			page, err := s.Log(ctx, q, cursor, MaxPageSize)
-			if err != nil {
-				yield(Record{}, err)
-				return
-			}
-			for _, record := range page.Records {
-				if !yield(record, nil) {
-					return
-				}
-			}
-			cursor = page.Next
-		}
-	}
+	return postgres.Pages(func(cursor string) ([]Record, string, error) {
+		page, err := s.Log(ctx, q, cursor, MaxPageSize)
+		return page.Records, page.Next, err
+	})
 }
 
 // isIndexed reports whether an index holds just the filter's matches in order: all, a tenant's, or its failures of one kind.

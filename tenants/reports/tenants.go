@@ -13,14 +13,17 @@ import (
 // has yet to count the new tenants.
 const selectTenantUse = `
 	WITH used AS (
-		SELECT period, tenant_id, sum(requests) AS requests, sum(refused) AS refused, sum(prompt_tokens + completion_tokens) AS tokens, sum(cost)::bigint AS cost
+		SELECT period, tenant_id, sum(requests) AS requests, sum(refused) AS refused,
+			sum(prompt_tokens + completion_tokens) AS tokens, sum(cost)::bigint AS cost
 		FROM (
 			SELECT period, tenant_id, requests, refused, prompt_tokens, completion_tokens, cost
 			FROM fresh_usage, unnest('{day, month}'::text[]) period WHERE hour >= date_trunc(period, now(), 'UTC')
 			UNION ALL
-			SELECT 'day', tenant_id, requests, refused, prompt_tokens, completion_tokens, cost FROM usage_tenant_day WHERE period = date_trunc('day', now(), 'UTC')
+			SELECT 'day', tenant_id, requests, refused, prompt_tokens, completion_tokens, cost FROM usage_tenant_day
+			WHERE period = date_trunc('day', now(), 'UTC')
 			UNION ALL
-			SELECT 'month', tenant_id, requests, refused, prompt_tokens, completion_tokens, cost FROM usage_tenant_month WHERE period = date_trunc('month', now(), 'UTC')
+			SELECT 'month', tenant_id, requests, refused, prompt_tokens, completion_tokens, cost FROM usage_tenant_month
+			WHERE period = date_trunc('month', now(), 'UTC')
 		) sums WHERE @tenant::bigint IN (0, tenant_id) GROUP BY 1, 2
 	), allowed AS (
 		SELECT tenant_id, min(concurrent_streams) AS streams, min(daily_tokens) AS daily_tokens, min(daily_usd) AS daily_usd,

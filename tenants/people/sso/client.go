@@ -116,7 +116,9 @@ func (c *Client) oauth(settings *config.OIDC, provider *oidc.Provider) *oauth2.C
 	if settings.ClientSecret == "" {
 		endpoint.AuthStyle = oauth2.AuthStyleInParams
 	}
-	return &oauth2.Config{ClientID: settings.ClientID, ClientSecret: settings.ClientSecret, Endpoint: endpoint, RedirectURL: c.redirectURL, Scopes: settings.Scopes}
+	return &oauth2.Config{
+		ClientID: settings.ClientID, ClientSecret: settings.ClientSecret, Endpoint: endpoint, RedirectURL: c.redirectURL, Scopes: settings.Scopes,
+	}
 }
 
 // provider makes one call at a time, however many are signing in.
