@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"sluice/resilience/overload"
 )
@@ -12,14 +13,17 @@ import (
 func (s *site) overloadUntil(send func() response) (refusal response, relieve func()) {
 	backlog := &s.node.server.Pipeline.Backlog
 	var places []overload.Place
-	eventually(s.t, "a request to be shed", func() bool {
+	// Not eventually, whose pauses grow until the backlog seems to drain.
+	for began := time.Now(); refusal.status != http.StatusServiceUnavailable; time.Sleep(5 * time.Millisecond) {
+		if time.Since(began) > patience {
+			s.t.Fatal("no request was shed")
+		}
 		for range 100 {
 			places = append(places, backlog.Join(-1, 0))
 		}
 		places[len(places)-1].Leave()
 		refusal = send()
-		return refusal.status == http.StatusServiceUnavailable
-	})
+	}
 	return refusal, func() {
 		for i := range places {
 			places[i].Leave()

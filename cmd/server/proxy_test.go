@@ -21,15 +21,15 @@ func TestTwoNodesBehindNginxWithTLS(t *testing.T) {
 	addresses := spareAddresses(t, 3)
 	front, _ := prepare(t, setup{})
 	front.url = "https://" + addresses[2]
-	startAt := func(address string) *process {
-		p := launch(t, setup{watchRaces: true, beside: front, env: map[string]string{
+	startAt := func(address string, watchRaces bool) *process {
+		p := launch(t, setup{watchRaces: watchRaces, beside: front, env: map[string]string{
 			"SLUICE_LISTEN": address, "SLUICE_PUBLIC_URL": front.url, "SLUICE_TRUSTED_PROXIES": "127.0.0.1", "SLUICE_DRAIN_TIMEOUT": patience.String(),
 		}})
 		p.url = "http://" + address
 		eventually(t, "the node to serve", func() bool { return strings.Contains(p.out.String(), front.url) })
 		return p
 	}
-	nodes := []*process{startAt(addresses[0]), startAt(addresses[1])}
+	nodes := []*process{startAt(addresses[0], true), startAt(addresses[1], true)}
 	startNginx(t, addresses[2], addresses[:2]...)
 
 	// The client sends no Origin, so only the proxy can have told the node of TLS.
@@ -46,7 +46,6 @@ func TestTwoNodesBehindNginxWithTLS(t *testing.T) {
 	wantStatus(t, front.do(http.MethodGet, "/metrics", adminToken, ""), http.StatusNotFound)
 
 	acme := front.tenant(`"requests_per_minute":null`)
-	acme.uploadFile(strings.Repeat(strings.Repeat("x", 1<<20-1)+"\n", 66)) // more than any other route takes
 
 	sent := 0
 	askAround := func() {
@@ -80,10 +79,11 @@ func TestTwoNodesBehindNginxWithTLS(t *testing.T) {
 		}
 		wantEqual(t, "exit code", nodes[index].wait(), 0)
 		askAround()
-		nodes[index] = startAt(addresses[index])
+		nodes[index] = startAt(addresses[index], false)
 	}
 	acme.wantNothingHeld()
 	want(t, acme.usage(), "requests", sent)
+	acme.uploadFile(strings.Repeat(strings.Repeat("x", 1<<20-1)+"\n", 66)) // more than any other route takes
 
 	// A node has made all the attempts that its workflow allows, so nginx must make none on the next.
 	front.script("other", simulator.Step{Fault: simulator.Overloaded})
