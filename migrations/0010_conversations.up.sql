@@ -14,13 +14,15 @@ CREATE TABLE conversations (
     model         text NOT NULL,
     system_prompt text NOT NULL,
     message_bytes bigint NOT NULL DEFAULT 0,
-    bytes         bigint NOT NULL GENERATED ALWAYS AS (4096 + octet_length(system_prompt) + message_bytes) STORED,
+    -- It takes up whole blocks, so that most writes need not wait for its owner's row in stored_text.
+    bytes         bigint NOT NULL GENERATED ALWAYS AS (((octet_length(system_prompt) + message_bytes) / 8192 + 1) * 8192) STORED,
     signature     bit varying, -- a Bloom filter of its messages' text, for search
     UNIQUE (owner, id),
     CHECK (num_nonnulls(person_id, key_id) = 1)
 );
 ALTER TABLE conversations ALTER signature SET STORAGE PLAIN;
-CREATE INDEX ON conversations (owner, pinned, active_at, id);
+-- The list's index. Its condition is always true, and keeps it from the look-ups by id that would read all of an owner's part of it.
+CREATE INDEX ON conversations (owner, pinned, active_at, id) WHERE number > 0;
 CREATE INDEX ON conversations (person_id) WHERE person_id IS NOT NULL;
 CREATE INDEX ON conversations (key_id) WHERE key_id IS NOT NULL;
 
@@ -35,18 +37,20 @@ DECLARE
     growth bigint := coalesce(NEW.bytes, 0) - coalesce(OLD.bytes, 0);
     whose  uuid := coalesce(NEW.owner, OLD.owner);
 BEGIN
-    IF growth <> 0 THEN
-        INSERT INTO stored_text AS s VALUES (whose, growth) ON CONFLICT (owner) DO UPDATE SET bytes = s.bytes + growth;
-    END IF;
+    INSERT INTO stored_text AS s VALUES (whose, growth) ON CONFLICT (owner) DO UPDATE SET bytes = s.bytes + growth;
     IF TG_OP = 'DELETE' THEN
         DELETE FROM stored_text WHERE owner = whose AND bytes = 0;
     END IF;
     RETURN NULL;
 END $$;
 
--- It waits for the commit, so that the owner's row is locked last and for no round trip.
-CREATE CONSTRAINT TRIGGER count_text AFTER INSERT OR DELETE OR UPDATE OF system_prompt, message_bytes ON conversations
+-- They wait for the commit, so that the owner's row is locked last and for no round trip.
+CREATE CONSTRAINT TRIGGER count_text AFTER INSERT OR DELETE ON conversations
     INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION count_stored_text();
+CREATE CONSTRAINT TRIGGER count_growth AFTER UPDATE ON conversations
+    INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.bytes <> OLD.bytes) EXECUTE FUNCTION count_stored_text();
+
+CREATE TYPE message_status AS ENUM ('running', 'complete', 'stopped', 'refused', 'failed', 'interrupted');
 
 -- Messages form a tree, with the user's at even depths and answers at odd ones. An answer's id is its request's.
 -- The JSON is not jsonb, which refuses some strings.
@@ -55,9 +59,10 @@ CREATE TABLE messages (
     conversation bigint NOT NULL REFERENCES conversations ON DELETE CASCADE,
     parent_id    uuid,
     depth        int NOT NULL,
-    created_at   timestamptz NOT NULL DEFAULT clock_timestamp(),
+    created_at   timestamptz NOT NULL,
     replaced     boolean NOT NULL DEFAULT false, -- a retry or a continuation has its place among the versions
-    status       text NOT NULL CHECK (status IN ('running', 'complete', 'stopped', 'refused', 'failed', 'interrupted')),
+    rejected     boolean NOT NULL DEFAULT false, -- its prompt was turned down, so later prompts leave out what it answers
+    status       message_status NOT NULL,
     model        text NOT NULL DEFAULT '',
     content      text NOT NULL,
     reasoning    text NOT NULL DEFAULT '',
@@ -65,7 +70,7 @@ CREATE TABLE messages (
     outcome      json,
     outline      json, -- its events without their text, from which they can be replayed
     last_event   int
-);
+) WITH (toast_tuple_target = 8160); -- every turn reads the earlier ones, so what fits a page is not compressed
 CREATE INDEX ON messages (conversation, depth);
 
 CREATE TABLE idempotency_keys (

@@ -26,15 +26,15 @@ func (s *Service) checkpoint(ctx context.Context) error {
 	var ids []uuid.UUID
 	var since, until []int
 	var entries []string
-	due := map[uuid.UUID]func(){}
+	var answers []*Answer
 	for _, a := range s.answersHere() {
 		var news []streaming.Entry
 		var end int
 		a.feed.read(func(journal *streaming.Journal) { news, end = journal.Since(a.checkpointed), journal.End() })
 		if len(news) > 0 {
 			text, _ := json.Marshal(news) // plain data
-			ids, since, until, entries = append(ids, a.id), append(since, a.checkpointed), append(until, end), append(entries, string(text))
-			due[a.id] = func() { a.checkpointed = end }
+			answers, ids = append(answers, a), append(ids, a.id)
+			since, until, entries = append(since, a.checkpointed), append(until, end), append(entries, string(text))
 		}
 	}
 	if len(ids) == 0 {
@@ -42,18 +42,17 @@ func (s *Service) checkpoint(ctx context.Context) error {
 	}
 	// An answer whose row is locked is ending, and must not hold up the others.
 	const q = `
-		WITH running AS (SELECT id, followed FROM running_answers WHERE id = ANY ($1) FOR KEY SHARE SKIP LOCKED),
-		written AS (
-			INSERT INTO checkpoints SELECT id, since, until, entries::json
-			FROM unnest($1::uuid[], $2::int[], $3::int[], $4::text[]) AS news (id, since, until, entries) JOIN running USING (id)
-			ON CONFLICT DO NOTHING
-		) SELECT array_agg(id), CASE WHEN bool_or(followed) THEN pg_notify('sluice_answer_checkpointed', '') END FROM running`
-	var written []uuid.UUID
+		WITH running AS (
+			SELECT * FROM unnest($1::uuid[], $2::int[], $3::int[], $4::text[]) WITH ORDINALITY news (id, since, until, entries, place),
+				LATERAL (SELECT followed FROM running_answers WHERE id = news.id FOR KEY SHARE SKIP LOCKED) answer
+		), written AS (INSERT INTO checkpoints SELECT id, since, until, entries::json FROM running ON CONFLICT DO NOTHING)
+		SELECT array_agg(place - 1), CASE WHEN bool_or(followed) THEN pg_notify('sluice_answer_checkpointed', '') END FROM running`
+	var written []int
 	if err := s.Database.QueryRow(ctx, q, ids, since, until, entries).Scan(&written, nil); err != nil {
 		return err
 	}
-	for _, id := range written {
-		due[id]()
+	for _, i := range written {
+		answers[i].checkpointed = until[i]
 	}
 	return nil
 }

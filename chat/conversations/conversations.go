@@ -39,11 +39,14 @@ type conversation struct {
 	noRoom error
 }
 
-const conversationColumns = `c.number, c.leaf_id, c.id, c.title, NOT c.title_final AND coalesce(c.title_due > now(), false), c.model, c.system_prompt,
-	c.pinned, (SELECT id FROM running_answers WHERE conversation = c.number), c.created_at, c.active_at`
+const (
+	ownColumns = `c.number, c.leaf_id, c.id, c.title, NOT c.title_final AND coalesce(c.title_due > now(), false), c.model, c.system_prompt,
+		c.pinned, c.created_at, c.active_at`
+	conversationColumns = ownColumns + `, (SELECT id FROM running_answers WHERE conversation = c.number)`
+)
 
 func (c *conversation) columns() []any {
-	return []any{&c.number, &c.leafID, &c.ID, &c.Title, &c.TitlePending, &c.Model, &c.SystemPrompt, &c.Pinned, &c.RunningAnswerID, &c.CreatedAt, &c.ActiveAt}
+	return []any{&c.number, &c.leafID, &c.ID, &c.Title, &c.TitlePending, &c.Model, &c.SystemPrompt, &c.Pinned, &c.CreatedAt, &c.ActiveAt, &c.RunningAnswerID}
 }
 
 func scanConversation(row pgx.CollectableRow) (c conversation, err error) {
@@ -165,15 +168,24 @@ func (s *Service) withLocked(ctx context.Context, owner *tenants.Principal, id u
 }
 
 func (s *Service) check(owner *tenants.Principal, changes openapi.ConversationChanges) error {
-	switch {
-	case changes.SystemPrompt != nil && utf8.RuneCountInString(*changes.SystemPrompt) > maxSystemPrompt:
+	if changes.SystemPrompt != nil && utf8.RuneCountInString(*changes.SystemPrompt) > maxSystemPrompt {
 		return field.Invalid("system_prompt", fmt.Sprintf("must be at most %d characters", maxSystemPrompt))
-	case changes.Model != nil && *changes.Model == "":
+	}
+	if err := s.checkModel(owner, changes.Model); err != nil || changes.Title == nil {
+		return err
+	}
+	return field.CheckName("title", *changes.Title)
+}
+
+// checkModel takes nil for a model that is not changed.
+func (s *Service) checkModel(owner *tenants.Principal, name *string) error {
+	switch {
+	case name == nil:
+		return nil
+	case *name == "":
 		return field.Invalid("model", "must be the name of a model; GET /api/v1/models lists them")
-	case changes.Model != nil && s.model(owner, *changes.Model) == nil:
-		return &chat.UnknownModelError{Model: *changes.Model}
-	case changes.Title != nil:
-		return field.CheckName("title", *changes.Title)
+	case s.model(owner, *name) == nil:
+		return &chat.UnknownModelError{Model: *name}
 	}
 	return nil
 }

@@ -2,7 +2,9 @@
 //
 // A turn is stored before anything else happens: the user's message, an empty answer, and a row in running_answers that
 // names this node. That row is the conversation's lock, the place where a stop is asked for, and the right to say how the
-// answer ended. The node then runs the request through the pipeline, and writes what happens to a journal in memory.
+// answer ended. One statement writes all three. Plain text at the end of the viewed branch needs no more than that, and any
+// other turn is first checked in a transaction that has locked the conversation. The node then reads the branch, runs the
+// request through the pipeline, and writes what happens to a journal in memory.
 //
 // A watcher is only a position in a journal, so it holds no copy and cannot slow the answer. There are three kinds of journal:
 //

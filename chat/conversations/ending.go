@@ -66,13 +66,16 @@ func (s *Service) storeEnd(ctx context.Context, m message, o outcome) (stored me
 	const q = `
 		WITH locked AS (SELECT number FROM conversations WHERE number = $2 FOR NO KEY UPDATE),
 		ended AS (DELETE FROM running_answers WHERE id = $1 AND conversation = (SELECT number FROM locked) RETURNING followed),
-		written AS (UPDATE messages SET status = $3, content = $4, reasoning = $5, outcome = $6, outline = $7, last_event = $8 FROM ended WHERE id = $1)
+		written AS (
+			UPDATE messages SET status = $3, content = $4, reasoning = $5, outcome = $6, outline = $7, last_event = $8, rejected = $11 FROM ended WHERE id = $1
+		)
 		UPDATE conversations SET signature = signature | $9, message_bytes = message_bytes + octet_length($4) + octet_length($5),
-			title_due = CASE WHEN $3 = 'complete' AND $4 <> '' AND NOT title_final AND coalesce(title_due < now(), true)
+			title_due = CASE WHEN $3::message_status = 'complete' AND $4 <> '' AND NOT title_final AND coalesce(title_due < now(), true)
 				THEN now() + $10::interval ELSE title_due END
 		FROM ended WHERE number = $2
 		RETURNING coalesce(title_due = now() + $10::interval, false), CASE WHEN followed THEN pg_notify('sluice_answer_checkpointed', '') END`
-	row := s.Database.QueryRow(ctx, q, m.ID, m.conversation, m.Status, m.Content, m.Reasoning, o, m.outline, m.lastEvent, signatureOf(m.Content), titlePatience)
+	row := s.Database.QueryRow(ctx, q,
+		m.ID, m.conversation, m.Status, m.Content, m.Reasoning, o, m.outline, m.lastEvent, signatureOf(m.Content), titlePatience, m.rejected())
 	if err := row.Scan(&titleDue, nil); !errors.Is(err, pgx.ErrNoRows) {
 		return m, titleDue, err
 	}

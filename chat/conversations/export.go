@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -32,7 +31,8 @@ func (s *Service) Export(ctx context.Context, owner *tenants.Principal, id uuid.
 
 // Name is the letters and digits of the title, for the name of a file.
 func (e Export) Name() string {
-	words := strings.FieldsFunc(cut(e.conversation.Title, titleLength), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
+	isSeparator := func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) }
+	words := strings.FieldsFunc(cut(e.conversation.Title, titleLength), isSeparator)
 	if len(words) == 0 {
 		return "conversation"
 	}
@@ -102,23 +102,23 @@ func inMarkdown(m openapi.Message) string {
 	return "\n" + strings.Join(paragraphs, "\n\n") + "\n"
 }
 
-// each visits the messages whose ids a query gives, by depth and then by age.
+// each visits the messages whose ids a query gives, in its order.
 func (e Export) each(ctx context.Context, visit func(openapi.Message) error, q string, args ...any) error {
+	const readPage = `
+		SELECT ` + messageColumns + ` FROM (
+			SELECT m.*, place, sum(` + textBytes + `) OVER (ORDER BY place) - (` + textBytes + `) AS bytes_before
+			FROM unnest($1::uuid[]) WITH ORDINALITY page (id, place) JOIN messages m USING (id)
+		) m WHERE bytes_before < $2 ORDER BY place`
 	ids, err := postgres.All(ctx, e.service.Database, pgx.RowTo[uuid.UUID], q, args...)
-	if err != nil {
-		return err
-	}
-	for page := range slices.Chunk(ids, defaultPageSize) {
-		messages, err := e.service.showAll(ctx, `SELECT `+messageColumns+` FROM messages m WHERE id = ANY ($1) ORDER BY depth, created_at`, page)
-		if err == nil && len(messages) < len(page) {
+	for len(ids) > 0 && err == nil {
+		var page []openapi.Message
+		if page, err = e.service.showAll(ctx, readPage, ids[:min(len(ids), defaultPageSize)], fullPageBytes); err == nil && len(page) == 0 {
 			return ErrNoConversation
 		}
-		for i := 0; i < len(messages) && err == nil; i++ {
-			err = visit(messages[i])
+		for i := 0; i < len(page) && err == nil; i++ {
+			err = visit(page[i])
 		}
-		if err != nil {
-			return err
-		}
+		ids = ids[len(page):]
 	}
-	return nil
+	return err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"sluice/internal/field"
 	"sluice/internal/postgres"
@@ -22,6 +23,7 @@ const (
 	defaultPageSize = 50
 	maxPageSize     = 200
 	maxQueryLength  = 200
+	maxSearches     = 2 // at once, on a node
 )
 
 // place is a conversation's place in the list.
@@ -32,7 +34,8 @@ type place struct {
 }
 
 const (
-	listedAfter = `c.owner = $1 AND (c.pinned, c.active_at, c.id) < ($2, $3, $4)`
+	// The list's index is only for queries that name its condition on the number.
+	listedAfter = `c.owner = $1 AND c.number > 0 AND (c.pinned, c.active_at, c.id) < ($2, $3, $4)`
 	listOrder   = ` ORDER BY c.pinned DESC, c.active_at DESC, c.id DESC LIMIT $5`
 
 	listConversations = `SELECT ` + conversationColumns + `, NULL::json FROM conversations c WHERE ` + listedAfter + listOrder
@@ -63,25 +66,38 @@ func (s *Service) List(ctx context.Context, owner *tenants.Principal, params ope
 			return page, field.ErrBadCursor
 		}
 	}
-	q, args := listConversations, []any{ownerOf(owner), after.Pinned, after.ActiveAt, after.ID, size + 1}
-	if params.Q != nil {
-		text := postgres.Text(strings.TrimSpace(*params.Q))
-		length := utf8.RuneCountInString(text)
-		if length == 0 || length > maxQueryLength {
-			return page, field.Invalid("q", fmt.Sprintf("must be from 1 to %d characters", maxQueryLength))
-		}
-		q, args = searchConversations, append(args, patternOf(text), signatureOf(text), length)
+	args := []any{ownerOf(owner), after.Pinned, after.ActiveAt, after.ID, size + 1}
+	if params.Q == nil {
+		page.Data, err = postgres.All(ctx, s.Database, scanListed, listConversations, args...)
+	} else {
+		page.Data, err = s.search(ctx, owner.Tenant.ID, *params.Q, args)
 	}
-
-	page.Data, err = postgres.All(ctx, s.Database, func(row pgx.CollectableRow) (openapi.Conversation, error) {
-		var c conversation
-		err := row.Scan(append(c.columns(), &c.Snippet)...)
-		return c.Conversation, err
-	}, q, args...)
 	if len(page.Data) > size {
 		last := page.Data[size-1]
 		text, _ := json.Marshal(place{last.Pinned, last.ActiveAt, last.ID}) // plain data
 		page.Data, page.NextCursor = page.Data[:size], new(base64.RawURLEncoding.EncodeToString(text))
 	}
 	return page, err
+}
+
+// search can take seconds, so it waits in its tenant's lane and leaves the connections that store turns alone.
+func (s *Service) search(ctx context.Context, tenantID int64, text string, listArgs []any) (found []openapi.Conversation, err error) {
+	text = postgres.Text(strings.TrimSpace(text))
+	length := utf8.RuneCountInString(text)
+	if length == 0 || length > maxQueryLength {
+		return nil, field.Invalid("q", fmt.Sprintf("must be from 1 to %d characters", maxQueryLength))
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, postgres.Patience, postgres.ErrAway)
+	defer cancel()
+	err = s.searches.InLane(ctx, tenantID, func(db *pgxpool.Pool) error {
+		found, err = postgres.All(ctx, db, scanListed, searchConversations, append(listArgs, patternOf(text), signatureOf(text), length)...)
+		return err
+	})
+	return found, err
+}
+
+func scanListed(row pgx.CollectableRow) (openapi.Conversation, error) {
+	var c conversation
+	err := row.Scan(append(c.columns(), &c.Snippet)...)
+	return c.Conversation, err
 }

@@ -1,6 +1,7 @@
 package conversations
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -14,6 +15,9 @@ import (
 	"sluice/streaming"
 	"sluice/tenants"
 )
+
+// fullPageBytes is the text after which a page of messages ends, however few it has.
+const fullPageBytes = 4 << 20
 
 // message is a row, with what the API does not show.
 type message struct {
@@ -42,18 +46,31 @@ func (m *message) setOutcome(o outcome) {
 
 func (m *message) isAnswer() bool { return m.depth%2 == 1 }
 
+// rejected is true of an empty answer whose prompt was turned down for what it says or for its size.
+func (m *message) rejected() bool {
+	p := cmp.Or(m.Error, &openapi.Problem{})
+	return m.Content == "" &&
+		(m.FinishReason == "content_filter" || p.Code == "context_length_exceeded" || p.Source == "provider" && p.Type == "invalid_request_error")
+}
+
+func (m *message) setRole() {
+	if m.Role = openapi.MessageRoleUser; m.isAnswer() {
+		m.Role, m.RequestID = openapi.MessageRoleAssistant, chat.RequestID(m.ID).String()
+	}
+}
+
 const messageColumns = `m.conversation, m.depth, m.id, m.parent_id, m.status, m.model, m.content, m.reasoning, m.created_at,
 	coalesce(m.attachments, '[]'), coalesce(m.outcome, '{}'), m.outline, coalesce(m.last_event, 0),
 	array(SELECT v.id FROM messages v WHERE v.conversation = m.conversation AND v.depth = m.depth
 		AND v.parent_id IS NOT DISTINCT FROM m.parent_id AND (NOT v.replaced OR v.id = m.id) ORDER BY v.created_at)`
 
+const textBytes = `octet_length(m.content) + octet_length(m.reasoning)`
+
 func scanMessage(row pgx.CollectableRow) (m message, err error) {
 	var o outcome
 	err = row.Scan(&m.conversation, &m.depth, &m.ID, &m.ParentID, &m.Status, &m.Model, &m.Content, &m.Reasoning, &m.CreatedAt,
 		&m.Attachments, &o, &m.outline, &m.lastEvent, &m.Versions)
-	if m.Role = openapi.MessageRoleUser; m.isAnswer() {
-		m.Role, m.RequestID = openapi.MessageRoleAssistant, chat.RequestID(m.ID).String()
-	}
+	m.setRole()
 	m.setOutcome(o)
 	return m, err
 }
@@ -94,12 +111,14 @@ func (s *Service) Messages(ctx context.Context, owner *tenants.Principal, id uui
 		parsed, _ := uuid.Parse(*params.Cursor)
 		last = &parsed
 	}
+	// A full page still takes the question of its first answer.
 	const q = `
 		WITH RECURSIVE branch AS (
-			SELECT m.*, 1 AS taken FROM messages m WHERE conversation = $1 AND id = $2
-			UNION ALL SELECT m.*, taken + 1 FROM branch JOIN messages m ON m.id = branch.parent_id WHERE taken < $3
+			SELECT m.*, 1 AS taken, ` + textBytes + ` AS bytes FROM messages m WHERE conversation = $1 AND id = $2
+			UNION ALL SELECT m.*, taken + 1, bytes + ` + textBytes + `
+			FROM branch JOIN messages m ON m.id = branch.parent_id WHERE taken < $3 AND (bytes < $4 OR branch.depth % 2 = 1)
 		) SELECT ` + messageColumns + ` FROM branch m ORDER BY depth`
-	page.Data, err = s.showAll(ctx, q, c.number, last, size)
+	page.Data, err = s.showAll(ctx, q, c.number, last, size, fullPageBytes)
 	switch {
 	case err == nil && len(page.Data) == 0 && params.Cursor != nil:
 		return page, field.ErrBadCursor

@@ -21,6 +21,8 @@ const (
 	// History is read until it surely fills the prompt's budget, at this many bytes a token. The pipeline then trims it exactly.
 	bytesPerToken   = 8
 	maxHistoryBytes = 16 << 20
+	// messageBytes is what a message counts for besides its text, which bounds how many are read.
+	messageBytes = 2 * bytesPerToken
 
 	// Ending on the model's own words would be neater, and some providers refuse that.
 	continuePrompt = "Your answer was cut off. Continue it from exactly where it stopped, even in mid-word or in a code block. " +
@@ -34,7 +36,7 @@ type utterance struct {
 	depth    int
 	text     string
 	images   []openapi.Attachment
-	rejected bool // it is an answer, and what it answers was turned down for what it says or for its size
+	rejected bool // see [message.rejected]
 }
 
 func (u *utterance) isAnswer() bool { return u.depth%2 == 1 }
@@ -43,14 +45,17 @@ func (u *utterance) isAnswer() bool { return u.depth%2 == 1 }
 func (a *Answer) history(ctx context.Context, model *routing.Model) ([]utterance, error) {
 	branch := []utterance{{id: a.question.ID, depth: a.question.depth, text: a.question.Content, images: a.question.Attachments}}
 	if a.question.ParentID != nil {
-		// A turn is read whole, so the branch begins with a user's message.
+		// A turn is read whole, so the branch begins with a user's message. What a rejected answer was asked is left out, and takes no room.
 		const q = `
 			WITH RECURSIVE branch AS (
-				SELECT id, parent_id, depth, content, attachments, outcome, octet_length(content) AS bytes FROM messages WHERE id = $1
-				UNION ALL SELECT m.id, m.parent_id, m.depth, m.content, m.attachments, m.outcome, bytes + octet_length(m.content)
+				SELECT id, parent_id, depth, content, attachments, rejected, rejected AS left_out, octet_length(content) AS bytes
+				FROM messages WHERE id = $1
+				UNION ALL SELECT m.id, m.parent_id, m.depth, m.content, m.attachments, m.rejected,
+					m.rejected OR left_out AND (m.depth % 2 = 0 OR m.content = ''),
+					bytes + $3 + CASE WHEN left_out AND m.depth % 2 = 0 THEN 0 ELSE octet_length(m.content) END
 				FROM branch JOIN messages m ON m.id = branch.parent_id WHERE bytes < $2 OR branch.depth % 2 = 1
-			) SELECT id, depth, content, attachments, CASE WHEN content = '' THEN outcome END FROM branch`
-		earlier, err := postgres.All(ctx, a.service.Database, scanUtterance, q, a.question.ParentID, a.historyBytes(model))
+			) SELECT id, depth, CASE WHEN left_out THEN '' ELSE content END, attachments, rejected FROM branch`
+		earlier, err := postgres.All(ctx, a.service.Database, scanUtterance, q, a.question.ParentID, a.historyBytes(model), messageBytes)
 		if err != nil {
 			return nil, err
 		}
@@ -80,14 +85,8 @@ func (a *Answer) history(ctx context.Context, model *routing.Model) ([]utterance
 }
 
 func scanUtterance(row pgx.CollectableRow) (u utterance, err error) {
-	var o *outcome
-	err = row.Scan((*[16]byte)(&u.id), &u.depth, &u.text, &u.images, &o)
-	u.rejected = o != nil && (o.FinishReason == "content_filter" || o.Error != nil && rejectsPrompt(o.Error))
+	err = row.Scan((*[16]byte)(&u.id), &u.depth, &u.text, &u.images, &u.rejected)
 	return u, err
-}
-
-func rejectsPrompt(p *openapi.Problem) bool {
-	return p.Code == "context_length_exceeded" || p.Source == "provider" && p.Type == "invalid_request_error"
 }
 
 func (a *Answer) historyBytes(model *routing.Model) int {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"sluice/chat"
@@ -28,6 +29,7 @@ var (
 
 // Config is what a Service needs.
 type Config struct {
+	// Database says how to connect. The Service has connections of its own.
 	Database *pgxpool.Pool
 	Pipeline *chat.Pipeline
 	Log      *slog.Logger
@@ -44,6 +46,7 @@ type Service struct {
 	storing        sync.WaitGroup
 	checkpointNews await.Signal
 	room           tenantRoom
+	searches       *postgres.Annex
 
 	mu      sync.Mutex
 	answers map[uuid.UUID]*Answer // from just before each is stored until its end is
@@ -53,6 +56,7 @@ type Service struct {
 // Open starts the service. It subscribes to bus, so call it before the bus runs.
 func Open(config Config, bus *postgres.Bus) *Service {
 	s := &Service{Config: config, checkpointNews: await.NewSignal(), answers: map[uuid.UUID]*Answer{}, mirrors: map[uuid.UUID]*mirror{}}
+	s.Database, s.searches = postgres.NewIndexedPool(config.Database), postgres.NewAnnex(config.Database, maxSearches, postgres.PlanByIndex)
 	s.life, s.stop = context.WithCancel(context.Background())
 	bus.Subscribe("sluice_answer_stopped", func(payload string) {
 		id, _ := uuid.Parse(payload)
@@ -73,6 +77,8 @@ func (s *Service) Close(ctx context.Context) error {
 	s.storing.Wait()
 	s.stop()
 	s.workers.Wait()
+	s.Database.Close()
+	s.searches.Close()
 	return nil
 }
 
@@ -115,4 +121,4 @@ func (s *Service) problem(err error, id uuid.UUID, tenant *tenants.Tenant) *open
 
 func ownerOf(p *tenants.Principal) uuid.UUID { return p.Caller.Holder() }
 
-func orNull(id uuid.UUID) uuid.NullUUID { return uuid.NullUUID{UUID: id, Valid: id != uuid.Nil} }
+func orNull(id uuid.UUID) pgtype.UUID { return pgtype.UUID{Bytes: id, Valid: id != uuid.Nil} }

@@ -48,17 +48,13 @@ func (s *Service) Begin(ctx context.Context, owner *tenants.Principal, id chat.R
 	}
 	a := s.newAnswer(owner, uuid.UUID(id))
 	var repeatOf *uuid.UUID
-	tried := false
-	err := s.withLocked(ctx, owner, turn.ConversationID, func(ctx context.Context, tx pgx.Tx, c conversation) (err error) {
-		if tried && c.RunningAnswerID != nil && *c.RunningAnswerID == a.id {
-			return nil // the last try was committed, and only its reply was lost
-		}
-		if repeatOf, err = findRepeat(ctx, tx, owner, turn); err != nil || repeatOf != nil {
+	appended, err := a.appendPlain(ctx, turn)
+	if err == nil && !appended {
+		err = s.withLocked(ctx, owner, turn.ConversationID, func(ctx context.Context, tx pgx.Tx, c conversation) (err error) {
+			repeatOf, err = a.storeLocked(ctx, tx, c, turn)
 			return err
-		}
-		tried = true
-		return a.store(ctx, tx, c, turn)
-	})
+		})
+	}
 	if err == nil && repeatOf == nil {
 		a.stored.Store(true)
 		return a, newWatch(&a.feed, 0, a.conversation, a.question, a.message), nil
@@ -94,79 +90,75 @@ func findRepeat(ctx context.Context, tx pgx.Tx, owner *tenants.Principal, turn T
 	return answerID, err
 }
 
-// store writes the turn's messages, and makes them the viewed branch.
-func (a *Answer) store(ctx context.Context, tx pgx.Tx, c conversation, turn Turn) (err error) {
+// appendPlain stores most turns: those that add text to the end of the viewed branch. It takes one statement, and no
+// transaction of its own. If anything is unusual or wrong it stores nothing, and leaves it to [Answer.storeLocked] to say what.
+func (a *Answer) appendPlain(ctx context.Context, turn Turn) (appended bool, err error) {
+	s, spec := a.service, turn.Message
+	if spec == nil || spec.EditOf != nil || len(spec.AttachmentIds) > 0 || !hasText(spec.Content) || s.checkModel(a.owner, turn.Model) != nil {
+		return false, nil
+	}
+	if full, err := s.tenantFull(ctx, a.owner.Tenant.ID); full || err != nil {
+		return false, err
+	}
+	return a.insert(ctx, s.Database, turn, addition{after: spec.ParentID, question: newQuestion(spec, nil)})
+}
+
+// storeLocked stores any turn, unless it repeats an earlier one, whose answer it then names.
+func (a *Answer) storeLocked(ctx context.Context, tx pgx.Tx, c conversation, turn Turn) (repeatOf *uuid.UUID, err error) {
+	if c.RunningAnswerID != nil && *c.RunningAnswerID == a.id { // an earlier try was committed, and only its reply was lost
+		a.conversation = c
+		return nil, a.readBack(ctx, tx)
+	}
+	if repeatOf, err = findRepeat(ctx, tx, a.owner, turn); err != nil || repeatOf != nil {
+		return repeatOf, err
+	}
 	if c.RunningAnswerID != nil {
-		return ErrAnswerRunning
+		return nil, ErrAnswerRunning
 	}
-	if c.noRoom != nil {
-		return c.noRoom
-	}
-	if err := a.service.check(a.owner, openapi.ConversationChanges{Model: turn.Model}); err != nil {
-		return err
+	if err := cmp.Or(c.noRoom, a.service.checkModel(a.owner, turn.Model)); err != nil {
+		return nil, err
 	}
 	c.Model = *cmp.Or(turn.Model, &c.Model)
 
-	var batch pgx.Batch
-	var start message // what the answer begins with
-	var questionID uuid.UUID
-	var said string
+	var add addition
 	if turn.Message != nil {
-		said = postgres.Text(turn.Message.Content)
-		questionID, err = a.queueQuestion(ctx, tx, &batch, c, turn.Message, said)
+		add, err = a.prepareQuestion(ctx, tx, c, turn.Message)
 	} else {
-		questionID, start, err = queueRedo(ctx, tx, &batch, c, turn)
+		add, err = prepareRedo(ctx, tx, c, turn)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	batch.Queue(`
-		INSERT INTO messages (conversation, id, parent_id, depth, status, model, content, reasoning)
-		SELECT conversation, $2, id, depth + 1, 'running', $3, $4, $5 FROM messages WHERE id = $1`, questionID, a.id, c.Model, start.Content, start.Reasoning)
-	batch.Queue(`INSERT INTO running_answers (id, conversation, node_id) VALUES ($1, $2, $3)`, a.id, c.number, a.service.Pipeline.Ledger.NodeID())
-	if turn.IdempotencyKey != nil {
-		batch.Queue(`INSERT INTO idempotency_keys VALUES ($1, $2, $3, $4)`, ownerOf(a.owner), turn.IdempotencyKey, turn.fingerprint(), a.id)
+	add.checked = true
+	if _, err := a.insert(ctx, tx, turn, add); err != nil {
+		return nil, err
 	}
-	const update = `
-		UPDATE conversations c SET leaf_id = $2, model = $3, active_at = now(), title = $4, signature = coalesce(signature | $5, $5),
-			message_bytes = message_bytes + $6
-		WHERE number = $1 RETURNING ` + conversationColumns
-	batch.Queue(update, c.number, a.id, c.Model, cmp.Or(c.Title, shorten(said), "Image"), signatureOf(said), turnBytes+len(said)).
-		QueryRow(func(row pgx.Row) error { return row.Scan(a.conversation.columns()...) })
-	batch.Queue(`SELECT `+messageColumns+` FROM messages m WHERE id IN ($1, $2) ORDER BY depth`, questionID, a.id).Query(func(rows pgx.Rows) error {
-		both, err := pgx.CollectRows(rows, scanMessage)
-		if err == nil {
-			a.question, a.message = both[0], both[1]
-		}
-		return err
-	})
-	return tx.SendBatch(ctx, &batch).Close()
+	return nil, a.readBack(ctx, tx)
 }
 
-func (a *Answer) queueQuestion(
-	ctx context.Context, tx pgx.Tx, batch *pgx.Batch, c conversation, spec *openapi.NewMessage, content string,
-) (id uuid.UUID, err error) {
-	if !hasText(content) && len(spec.AttachmentIds) == 0 {
-		return id, field.Invalid("content", "must not be empty")
+// readBack reads the turn's messages, which may have other versions.
+func (a *Answer) readBack(ctx context.Context, tx pgx.Tx) (err error) {
+	if a.message, err = readMessage(ctx, tx, a.conversation.number, a.id); err == nil {
+		a.question, err = readMessage(ctx, tx, a.conversation.number, *a.message.ParentID)
 	}
-	parentID, err := parentFor(ctx, tx, c, spec)
-	if err != nil {
-		return id, err
+	return err
+}
+
+func (a *Answer) prepareQuestion(ctx context.Context, tx pgx.Tx, c conversation, spec *openapi.NewMessage) (add addition, err error) {
+	if !hasText(spec.Content) && len(spec.AttachmentIds) == 0 {
+		return add, field.Invalid("content", "must not be empty")
+	}
+	if add.after, err = parentFor(ctx, tx, c, spec); err != nil {
+		return add, err
 	}
 	attachments, err := a.service.attach(ctx, tx, a.owner, c, spec.AttachmentIds)
 	if err != nil {
-		return id, err
+		return add, err
 	}
-	id = uuid.Must(uuid.NewV7())
-	const insert = `INSERT INTO messages (conversation, id, status, content, attachments, parent_id, depth) `
-	if parentID == nil {
-		batch.Queue(insert+`VALUES ($1, $2, 'complete', $3, $4, NULL, 0)`, c.number, id, content, attachments)
-		return id, nil
-	}
+	add.question = newQuestion(spec, attachments)
 	// A tab that is behind may follow an answer that has been replaced, which so becomes a version again.
-	batch.Queue(`WITH restored AS (UPDATE messages SET replaced = false WHERE id = $5 AND replaced) `+
-		insert+`SELECT $1, $2, 'complete', $3, $4, id, depth + 1 FROM messages WHERE id = $5`, c.number, id, content, attachments, parentID)
-	return id, nil
+	_, err = tx.Exec(ctx, `UPDATE messages SET replaced = false WHERE id = $1 AND replaced`, add.after)
+	return add, err
 }
 
 func parentFor(ctx context.Context, tx pgx.Tx, c conversation, spec *openapi.NewMessage) (*uuid.UUID, error) {
@@ -190,25 +182,27 @@ func parentFor(ctx context.Context, tx pgx.Tx, c conversation, spec *openapi.New
 	return named, nil
 }
 
-func queueRedo(ctx context.Context, tx pgx.Tx, batch *pgx.Batch, c conversation, turn Turn) (questionID uuid.UUID, start message, err error) {
+func prepareRedo(ctx context.Context, tx pgx.Tx, c conversation, turn Turn) (add addition, err error) {
 	old, err := readMessage(ctx, tx, c.number, turn.Redo)
 	switch {
 	case err != nil:
-		return questionID, start, err
+		return add, err
 	case !old.isAnswer():
-		return questionID, start, errNotAnAnswer
+		return add, errNotAnAnswer
 	case turn.Continue && !old.CanContinue:
-		return questionID, start, ErrNothingToContinue
+		return add, ErrNothingToContinue
 	case turn.Continue:
-		start = old
+		add.content, add.reasoning = old.Content, old.Reasoning
 	}
+	add.after = old.ParentID
 	// An old answer that the new one leaves nothing out of is not worth a place among the versions.
-	if old.Content == start.Content && old.Reasoning == start.Reasoning {
-		batch.Queue(`
+	if old.Content == add.content && old.Reasoning == add.reasoning {
+		const q = `
 			UPDATE messages m SET replaced = true
-			WHERE id = $1 AND NOT EXISTS (SELECT FROM messages WHERE conversation = m.conversation AND depth = m.depth + 1 AND parent_id = m.id)`, old.ID)
+			WHERE id = $1 AND NOT EXISTS (SELECT FROM messages WHERE conversation = m.conversation AND depth = m.depth + 1 AND parent_id = m.id)`
+		_, err = tx.Exec(ctx, q, old.ID)
 	}
-	return *old.ParentID, start, nil
+	return add, err
 }
 
 var errNotAnAnswer = field.Invalid("message_id", "must be an answer, not a user's message")

@@ -48,12 +48,7 @@ func TestAStreamResumesAfterEveryEventThroughAnyNodeDuringAndAfterTheAnswer(t *t
 		wantEqual(t, "the last event", fmt.Sprint(whole.last()), fmt.Sprint(live.last()))
 	}
 	wantEqual(t, "after the last event", th.at(other).follow(id, live.last().id).status, http.StatusNoContent)
-	wantEqual(t, "checkpoints left", s.count("checkpoints"), 0)
-}
-
-func (s *site) count(table string) (rows int) {
-	must(s.t, s.node.pool.QueryRow(s.t.Context(), `SELECT count(*) FROM `+table).Scan(&rows))
-	return rows
+	wantEqual(t, "checkpoints left", s.countOf("checkpoints"), 0)
 }
 
 func (th thread) awaitEnd(id string) (message response) {
@@ -130,7 +125,7 @@ func TestASendWithTheSameKeyIsStoredAnsweredAndChargedOnce(t *testing.T) {
 	th := acme.owner().thread("m", id)
 	want(t, th.messages(), "data.#", 2)
 	want(t, acme.usage(), "requests", 1)
-	wantEqual(t, "conversations", s.count("conversations"), 1)
+	wantEqual(t, "conversations", s.countOf("conversations"), 1)
 	for path, text := range map[string]string{th.path: "Another", acme.owner().thread("m").path: "Hi"} {
 		wantStatus(t, th.call(http.MethodPost, path+"/messages", saying(text), "Idempotency-Key", "once"), http.StatusUnprocessableEntity, "error.code", "idempotency_key_reused")
 	}
@@ -144,9 +139,19 @@ func TestOfSendsThatRaceOnTwoNodesOneIsAnswered(t *testing.T) {
 	nodes := []*site{s, start(t, setup{beside: s})}
 	s.script("m", simulator.Step{Fault: simulator.Stall, After: 1})
 	th := s.tenant("").owner().thread("m")
-	statuses := atOnce(12, func(i int) response {
-		return response{status: th.at(nodes[i%2]).watch(http.MethodPost, "/messages", saying("Hi")).status}
+	release, raced := s.lock(`SELECT FROM conversations FOR UPDATE`), make(chan []response, 1)
+	go func() {
+		raced <- atOnce(12, func(i int) response {
+			return response{status: th.at(nodes[i%2]).watch(http.MethodPost, "/messages", saying("Hi")).status}
+		})
+	}()
+	eventually(t, "two sends to have found no running answer", func() bool {
+		return queryValue[int](s, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) >= 2
 	})
+
+	release()
+
+	statuses := <-raced
 	wantEqual(t, "answered", countStatus(statuses, http.StatusOK), 1)
 	wantEqual(t, "told to wait", countStatus(statuses, http.StatusConflict), 11)
 	want(t, th.messages(), "data.#", 2)
@@ -308,7 +313,7 @@ func TestDeletingAConversationOrItsOwnerStopsItsAnswerAndLeavesNothing(t *testin
 		want(t, remote.finish().ending(), "error.code", "not_found")
 		<-s.callsTo("m")[0].Ended
 		for _, table := range []string{"conversations", "messages", "running_answers", "checkpoints", "idempotency_keys", "attachments"} {
-			wantEqual(t, table+" without "+what, s.count(table), 0)
+			wantEqual(t, table+" without "+what, s.countOf(table), 0)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"net/http"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -127,4 +128,21 @@ func TestAnAnswerThatAnotherNodeGaveUpForLostIsNotRecordedAsStoppedByItsOwner(t 
 
 	want(t, answer.finish().ending(), "message.status", "interrupted")
 	want(t, s.record(answer.requestHeader()), "outcome", "interrupted", "reason", "database_unavailable")
+}
+
+func TestATenantsSlowSearchesHoldUpNobodyElse(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	acme, rival := s.tenant("").owner(), s.tenant("").owner()
+	release := s.lock(`LOCK messages`)
+	var flood sync.WaitGroup
+	defer flood.Wait()
+	defer release()
+	for range 2 * s.node.pool.Config().MaxConns {
+		flood.Go(func() { acme.call(http.MethodGet, "/conversations?q=slow", "") })
+	}
+	s.awaitWaitingForALock()
+
+	wantStatus(t, rival.thread("m").read(), http.StatusOK)
+	wantEqual(t, "connections that the searches hold", queryValue[int](s, waitingForLocks), 1)
 }

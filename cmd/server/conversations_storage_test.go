@@ -34,3 +34,30 @@ func TestAnOwnerWithNoBudgetCannotStoreWithoutEnd(t *testing.T) {
 	wantStatus(t, current.call(http.MethodDelete, current.path, ""), http.StatusNoContent)
 	wantEqual(t, "owners that still take up room", s.countOf("stored_text"), 1)
 }
+
+func TestAMessageThatWasTooLongCostsTheNextPromptNoEarlierOnes(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	th := s.tenant(`"max_prompt_tokens":100`).owner().thread("m")
+	th.say("Hi")
+	want(t, th.say(strings.Repeat("word ", 200)).ending(), "error.code", "context_length_exceeded")
+
+	wantEqual(t, "events", th.say("Next").story(), "started delta done")
+	wantEqual(t, "the prompt", s.prompt("m"), "user: Hi | assistant: "+greeting+" | user: Next")
+}
+
+func TestLongMessagesAreReadAFewAtATime(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	th := s.tenant("").owner().thread("m")
+	for range 3 {
+		th.say("Hi")
+	}
+	s.execSQL(`UPDATE messages SET reasoning = repeat('x', 4 << 20) WHERE depth = 3`)
+
+	end := th.messages()
+
+	wantEqual(t, "messages on the first page", end.get("data.#").Int(), 4)
+	want(t, th.call(http.MethodGet, th.path+"/messages?cursor="+end.get("next_cursor").Str, ""), "data.#", 2, "next_cursor", "")
+	wantEqual(t, "messages in an export", strings.Count(th.call(http.MethodGet, th.path+"/export", "").body, "\n## "), 6)
+}

@@ -22,9 +22,7 @@ func prepareToCommit(ctx context.Context, conn *pgx.Conn) error {
 	if err := registerTypes(ctx, conn); err != nil {
 		return err
 	}
-	// The ledger's hot tables are small but churn, so their statistics mislead: plan once, and always by index.
-	_, err := conn.Exec(ctx, `SET plan_cache_mode = force_generic_plan; SET jit = off;
-		SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off`)
+	_, err := conn.Exec(ctx, postgres.PlanByIndex)
 	return err
 }
 
