@@ -28,5 +28,4 @@ func skipBody(c *fiber.Ctx) {
 			c.Locals(bodyReadKey{}, true)
 		}
 	}
-	abandonBody(c)
 }

@@ -54,6 +54,8 @@ func sendProblem(c *fiber.Ctx, p problem) error {
 }
 
 func (p *problem) body() []byte {
-	body, _ := json.Marshal(map[string]*problem{"error": p}) // plain data
+	body, _ := json.Marshal(struct {
+		Error *problem `json:"error"`
+	}{p}) // plain data
 	return body
 }

@@ -22,7 +22,8 @@ type check struct {
 var checks = []check{
 	{batchWorkload, setup{tenants: 5, unaudited: true}, checkBatch},
 	{"hold-8000", setup{}, checkHold},
-	{"overload", setup{tenants: 8, unaudited: true}, checkOverload},
+	{"overload", setup{tenants: 8, unaudited: true}, checkDearOverload},
+	{"overload-short", setup{tenants: 8, unaudited: true}, checkShortOverload},
 	{"soak", setup{tenants: 8, unaudited: true, impatient: true}, checkSoak},
 }
 

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"os/exec"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -24,18 +27,40 @@ type overloadRecord struct {
 	firstFailure             error
 }
 
-// overloadPrompts are dear enough that the load and the provider, on one core, can offer twice what Sluice serves on the other.
-var overloadPrompts = dearPrompts(16 << 10)
+// The load and the provider, on one core, must offer twice what Sluice serves on the other.
+// So either the prompts are dear, or they are short and Sluice has only a part of its core.
+
+func checkDearOverload(ctx context.Context, t *turn) ([]verdict, error) {
+	return t.checkOverload(ctx, dearPrompts(16<<10))
+}
+
+func checkShortOverload(ctx context.Context, t *turn) ([]verdict, error) {
+	const rivals = 3
+	ctx, stop := context.WithCancel(ctx)
+	var spinning errgroup.Group
+	defer func() {
+		stop()
+		_ = spinning.Wait() // they were killed
+	}()
+	for range rivals {
+		rival := exec.CommandContext(ctx, "sh", "-c", "while :; do :; done")
+		if err := t.rig.startOnGatewayCore(rival); err != nil {
+			return nil, err
+		}
+		spinning.Go(rival.Wait)
+	}
+	return t.checkOverload(ctx, nil)
+}
 
 // checkOverload finds the most requests that Sluice answers in a second, and then offers twice as many.
-func checkOverload(ctx context.Context, t *turn) ([]verdict, error) {
-	peak, err := t.peakGoodput(ctx)
+func (t *turn) checkOverload(ctx context.Context, prompts prompter) ([]verdict, error) {
+	peak, err := t.peakGoodput(ctx, prompts)
 	if err != nil {
 		return nil, err
 	}
 	judged := 3 * t.rig.turnLength
 	stopProfile := t.profile()
-	record := t.overload(ctx, 2*peak, judged)
+	record := t.overload(ctx, prompts, 2*peak, judged)
 	if err := errors.Join(ctx.Err(), stopProfile()); err != nil {
 		return nil, err
 	}
@@ -50,13 +75,13 @@ func checkOverload(ctx context.Context, t *turn) ([]verdict, error) {
 }
 
 // peakGoodput tries more and more callers who each wait for an answer. It counts only answers, so shedding may begin here.
-func (t *turn) peakGoodput(ctx context.Context) (peak float64, err error) {
+func (t *turn) peakGoodput(ctx context.Context, prompts prompter) (peak float64, err error) {
 	if err := t.warmUp(ctx, load{callers: 32}); err != nil {
 		return 0, err
 	}
 	for _, callers := range []int{32, 128, 512} {
 		began := time.Now()
-		latencies, err := t.send(ctx, load{callers: callers, length: t.rig.turnLength, prompts: overloadPrompts})
+		latencies, err := t.send(ctx, load{callers: callers, length: t.rig.turnLength, prompts: prompts})
 		if callers > 32 && hasStatus(err, http.StatusServiceUnavailable) {
 			progress("overload: %d callers are shed", callers)
 			break
@@ -70,13 +95,13 @@ func (t *turn) peakGoodput(ctx context.Context) (peak float64, err error) {
 	return peak, nil
 }
 
-func (t *turn) overload(ctx context.Context, rate float64, judged time.Duration) (record overloadRecord) {
+func (t *turn) overload(ctx context.Context, prompts prompter, rate float64, judged time.Duration) (record overloadRecord) {
 	var mu sync.Mutex
 	from := time.Now().Add(overloadOnset)
 	offer(ctx, rate, overloadOnset+judged, func(due time.Time) {
 		ctx, hangUp := context.WithDeadline(ctx, due.Add(callerPatience))
 		defer hangUp()
-		to, q := t.next(&load{prompts: overloadPrompts})
+		to, q := t.next(&load{prompts: prompts})
 		lateness := millisecondsSince(due)
 		err := t.client.ask(ctx, to, q)
 		if due.Before(from) {
