@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"compress/gzip"
@@ -9,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -168,10 +170,36 @@ func (x *exchange) run() {
 		body, _ := io.ReadAll(io.LimitReader(source, maxErrorBytes)) // the status is enough to go on
 		x.failWith(body)
 		x.route.explainMissingEndpoint(x.Request.Family, x.Failure)
-	case x.Request.Stream:
+	case !x.Request.Stream:
+		x.readWhole(source)
+	case strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream"):
 		x.relay(source)
 	default:
-		x.readWhole(source)
+		x.relayUnlabelled(bufio.NewReader(source))
+	}
+}
+
+// relayUnlabelled takes what does not call itself a stream. It may be one all the same, or come from
+// a proxy or a local server that ignores "stream". That answer is paid for, so the caller gets it as a stream.
+func (x *exchange) relayUnlabelled(source *bufio.Reader) {
+	first, err := source.ReadByte()
+	for err == nil && first <= ' ' {
+		first, err = source.ReadByte()
+	}
+	if err != nil {
+		x.interrupted(err)
+		return
+	}
+	_ = source.UnreadByte() // one has just been read
+	if first != '{' {
+		x.relay(source)
+		return
+	}
+	if x.readWhole(source); x.Ending == nil {
+		return
+	}
+	if x.Ending = x.answer.(wire.Restreamer).Restream(x.Ending); x.Ending == nil {
+		x.fail(resilience.ServerError, "the answer is neither a stream nor whole")
 	}
 }
 

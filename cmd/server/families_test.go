@@ -200,3 +200,14 @@ func TestAServerThatLacksAnEndpointIsNotAnOutage(t *testing.T) {
 		}
 	})
 }
+
+func TestAServerThatIgnoresStreamIsCalledOnceAndItsAnswerStreamed(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	s.script("m", simulator.Step{Raw: &simulator.Raw{
+		Body: `{"choices":[{"message":{"content":"Whole."},"finish_reason":"stop"}],"usage":{"prompt_tokens":5,"completion_tokens":2}}`,
+	}})
+	r := s.tenant("").chat(ask("m", `"stream":true`))
+	wantWholeStream(t, r, "Whole.")
+	want(t, s.record(r.header), "outcome", "success", "attempts.#", 1, "completion_tokens", 2, "usage_estimated", false)
+}

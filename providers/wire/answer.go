@@ -42,6 +42,12 @@ type Answer interface {
 	Metered() *Meter
 }
 
+// Restreamer is the [Answer] of a family that streams.
+type Restreamer interface {
+	// Restream writes an answer that ObserveWhole has accepted as all the frames of a stream. It is nil if it cannot.
+	Restream(whole []byte) (frames []byte)
+}
+
 // Usage is a request's tokens. The cache figures are parts of Prompt, and Reasoning is part of Completion.
 type Usage struct {
 	Prompt     int
