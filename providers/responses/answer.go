@@ -47,12 +47,14 @@ func (a *answer) Observe(data []byte) wire.Chunk {
 	if string(bytes.TrimSpace(data)) == "[DONE]" { // some servers add it
 		return wire.Done
 	}
-	if !wire.IsJSON(data) {
+	// Three of a stream's events repeat the request's instructions and tools, which this reads only once.
+	root, ok := wire.ParseJSON(data)
+	if !ok {
 		return wire.Malformed
 	}
 	var delta, itemID, item, response gjson.Result
 	event, failed := "", false
-	gjson.Parse(wire.View(data)).ForEach(func(name, value gjson.Result) bool {
+	for name, value := range wire.All(root) {
 		switch name.Str {
 		case "type":
 			event = value.Str
@@ -71,8 +73,7 @@ func (a *answer) Observe(data []byte) wire.Chunk {
 		case "error":
 			failed = wire.IsSet(value)
 		}
-		return true
-	})
+	}
 	if event != a.event {
 		a.event = strings.Clone(event)
 	}
@@ -161,10 +162,10 @@ func textOf(item gjson.Result) string {
 
 // ObserveWhole implements [wire.Answer].
 func (a *answer) ObserveWhole(body []byte) wire.Chunk {
-	if !wire.IsJSON(body) {
+	response, ok := wire.ParseJSON(body)
+	if !ok {
 		return wire.Malformed
 	}
-	response := gjson.Parse(wire.View(body))
 	if !response.Get("output").IsArray() {
 		return wire.Failed
 	}
@@ -173,7 +174,10 @@ func (a *answer) ObserveWhole(body []byte) wire.Chunk {
 
 // finish takes the response in full.
 func (a *answer) finish(response gjson.Result) wire.Chunk {
-	members := response.Map()
+	members := map[string]gjson.Result{}
+	for name, value := range wire.All(response) {
+		members[name.Str] = value
+	}
 	if status := members["status"].Str; wire.IsSet(members["error"]) || status != "" && status != "completed" && status != "incomplete" {
 		return wire.Failed
 	}
