@@ -39,6 +39,11 @@ func (m model) takesExtraHighEffort() bool { return m.generation >= 407 }
 func (m model) rejectsSampling() bool      { return m.generation >= 407 }
 func (m model) thinksByDefault() bool      { return m.generation >= 500 }
 
+// rejectsForcedTools is true only where that is known, since a wrong guess would refuse what works.
+func (m model) rejectsForcedTools() bool {
+	return m.generation > 500 && m.generation <= 505 && !m.is("haiku")
+}
+
 // alwaysThinks is true unless the model is known to accept "disabled", since a wrong guess that way is a 400.
 func (m model) alwaysThinks() bool {
 	switch m.generation {

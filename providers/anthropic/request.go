@@ -65,6 +65,9 @@ func (t *Translator) translate(settings []byte, messages gjson.Result) (_ *draft
 		t.tools = &tools
 	}
 	d := &draft{chat: chat, history: t.history, tools: t.tools, model: modelNamed(chat.get("model").Str)}
+	if d.tools.forced && d.model.rejectsForcedTools() {
+		return nil, unsupported("tool_choice", "This model cannot be made to call a tool. Use auto or none.")
+	}
 	if d.stops, err = stopSequences(chat); err != nil {
 		return nil, err
 	}
@@ -85,13 +88,14 @@ func (d *draft) Body() *wire.Body {
 	d.history.writeTo(body, d.thinking.active)
 	w.buf = body.Own
 
-	temperature, topP := sampling(d.chat, d.model, d.thinking.active)
+	temperature, topP, topK := sampling(d.chat, d.model, d.thinking.active)
 	w.add("tools", d.tools.definitions)
 	w.add("tool_choice", d.tools.choice)
 	w.add("thinking", d.thinking.config)
 	w.add("output_config", d.output)
 	w.add("temperature", temperature)
 	w.add("top_p", topP)
+	w.add("top_k", topK)
 	w.add("stop_sequences", d.stops)
 	w.add("metadata", userMetadata(d.chat))
 	w.add("stream", d.chat.get("stream").Raw)

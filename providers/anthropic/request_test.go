@@ -91,11 +91,22 @@ func TestSamplingKeepsWhatTheModelAccepts(t *testing.T) {
 		{"claude-haiku-4-5", `"temperature":0,"thinking":{"type":"disabled"}`, `{"temperature":0}`},
 		{"claude-sonnet-4-20250514", `"temperature":0.2,"top_p":0.9`, `{"temperature":0.2,"top_p":0.9}`},
 		{"unknown", `"temperature":0.2,"top_p":0.9`, `{"temperature":0.2,"top_p":0.9}`},
-		{"claude-opus-4-7", `"temperature":0.2,"top_p":0.9`, `{}`},
+		{"claude-opus-4-7", `"temperature":0.2,"top_p":0.9,"top_k":5`, `{}`},
+		{"claude-haiku-4-5", `"top_k":5,"temperature":0.2,"top_p":0.9`, `{"temperature":0.2,"top_k":5}`},
+		{"claude-haiku-4-5", `"top_k":5,"top_p":1,"reasoning_effort":"low"`, `{"top_p":1}`},
 	} {
 		t.Run(tt.model+" "+tt.chat, func(t *testing.T) {
-			wantJSON(t, only(translate(t, body(tt.model, hello+","+tt.chat)), "temperature,top_p"), tt.want)
+			wantJSON(t, only(translate(t, body(tt.model, hello+","+tt.chat)), "temperature,top_p,top_k"), tt.want)
 		})
+	}
+}
+
+func TestAForcedToolIsRefusedForTheModelsThatRejectIt(t *testing.T) {
+	for model, want := range map[string]bool{"claude-opus-5-5": true, "claude-fable-5-1": true, "claude-haiku-5-5": false, "claude-opus-5": false} {
+		_, err := request([]byte(body(model, hello+`,"tool_choice":"required",`+oneTool)))
+		if refusal, refused := errors.AsType[*anthropic.UnsupportedError](err); refused != want || refused && refusal.Param != "tool_choice" {
+			t.Errorf("%s: got %v", model, err)
+		}
 	}
 }
 

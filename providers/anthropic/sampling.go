@@ -10,26 +10,26 @@ import (
 const minThinkingTopP = 0.95
 
 // sampling returns the raw values to send, leaving out what the model would reject.
-func sampling(chat object, m model, thinking bool) (temperature, topP string) {
+func sampling(chat object, m model, thinking bool) (temperature, topP, topK string) {
 	t, p := chat.get("temperature"), chat.get("top_p")
 	switch {
 	case m.rejectsSampling(), thinking && p.Num < minThinkingTopP:
-		return "", ""
+		return "", "", ""
 	case thinking:
-		return "", p.Raw
+		return "", p.Raw, ""
 	}
-	temperature, topP = t.Raw, p.Raw
+	temperature, topP, topK = t.Raw, p.Raw, chat.get("top_k").Raw
 	// Both scales default to 1, so halving OpenAI's 0 to 2 would cool every ordinary request.
 	if t.Num > 1 {
 		temperature = "1"
 	}
 	if t.Exists() && p.Exists() && m.takesOneSamplingKnob() {
 		if t.Num >= 1 && p.Num < 1 {
-			return "", topP // Only top_p departs from its default.
+			return "", topP, topK // Only top_p departs from its default.
 		}
-		return temperature, ""
+		return temperature, "", topK
 	}
-	return temperature, topP
+	return temperature, topP, topK
 }
 
 func stopSequences(chat object) (string, *UnsupportedError) {

@@ -2,7 +2,6 @@ package anthropic
 
 import (
 	"cmp"
-	"encoding/json"
 	"strconv"
 	"strings"
 
@@ -83,8 +82,7 @@ func toolInput(arguments gjson.Result) string {
 	switch {
 	case text == "" || text == "null":
 		return "{}"
-	// encoding/json also bounds the nesting, which checks on the body cannot see inside a string.
-	case text[0] == '{' && json.Valid([]byte(text)):
+	case text[0] == '{' && wire.IsJSON([]byte(text)):
 		return text
 	default:
 		return `{"INVALID_JSON":` + arguments.Raw + `}`
