@@ -13,21 +13,30 @@ import (
 	"sluice/internal/panics"
 	"sluice/internal/postgres"
 	"sluice/providers"
+	"sluice/providers/wire"
 	"sluice/tenants/ledger"
 )
 
 // askAgainEvery is how soon a batch notices room that no item of a batch has freed.
 const askAgainEvery = time.Second
 
+// The limits for which an item waits in a way of its own.
+const (
+	streamSlots = "concurrent_streams"
+	tokenRate   = "tokens_per_minute"
+)
+
 // delivery is one item on its way to a result.
 type delivery struct {
 	*round
 	item
+	// request is the item's body once it has been parsed, and is let go of with it.
+	request  *wire.Request
 	queued   chat.Queued
 	progress chat.Progress
 	hasTurn  bool
 	// saving is the gate that the item holds while it saves up tokens. It has the turn then too.
-	saving chan struct{}
+	saving gate
 	// stored is the error in storing the answer.
 	stored error
 }
@@ -46,10 +55,18 @@ func (d *round) deliver(it item) (err error) {
 		return d.record(it.unanswered(mayHaveRun))
 	}
 	v.queued = chat.Queued{BatchID: formatID(batchPrefix, d.id), Waiting: d.open, Sending: v.sending, Answered: v.answered}
+	// Asking costs a commit, so an item that is sure to be refused goes straight to the back of the line.
+	if d.slots.Load() >= d.fullAt && !d.yard.freed.Wait(d.open, time.Until(d.fullUntil)) {
+		return context.Cause(d.open)
+	}
 	for {
+		slots := d.slots.Load()
 		postponed, err := v.try()
 		if postponed == nil || err != nil {
 			return err
+		}
+		if chat.Reason(postponed) == streamSlots {
+			d.fullAt, d.fullUntil = slots, time.Now().Add(askAgainEvery)
 		}
 		if !v.await(postponed) {
 			return context.Cause(d.open)
@@ -75,12 +92,16 @@ func (v *delivery) try() (*chat.PostponedError, error) {
 	} else if err != nil {
 		return &chat.PostponedError{Cause: err}, nil
 	}
+	v.yard.freed.Lower() // this try will find whatever has been freed so far
 	id := chat.NewRequestID()
-	request, err := providers.Parse(v.endpoint, v.body)
+	if v.request == nil {
+		v.request, err = providers.Parse(v.endpoint, v.body)
+	}
 	if err == nil {
-		_, err = v.Pipeline.Complete(v.calling, chat.Request{ID: id, Principal: principal, Body: request, Queued: &v.queued}, v)
+		_, err = v.Pipeline.Complete(v.calling, chat.Request{ID: id, Principal: principal, Body: v.request, Queued: &v.queued}, v)
 	}
 	if !v.hasTurn {
+		v.slots.Add(-1)
 		v.yard.freed.Raise()
 	}
 
@@ -109,7 +130,7 @@ func (v *delivery) takeRoom() (leave func(), err error) {
 	}
 	leave = func() {
 		if !v.hasTurn || len(v.body) > leastRoom {
-			v.body = nil
+			v.body, v.request = nil, nil
 		}
 		v.yard.held.Release(v.room)
 	}
@@ -127,7 +148,7 @@ func (v *delivery) await(postponed *chat.PostponedError) bool {
 	v.notePostponed(postponed)
 	if !v.hasTurn {
 		// Its own attempt failed, and the items behind it go on meanwhile.
-		v.hasTurn = await.Sleep(v.open, postponed.Wait) && v.enter(v.turn)
+		v.hasTurn = await.Sleep(v.open, postponed.Wait) && v.turn.enter(v.open)
 		return v.hasTurn
 	}
 	if !v.saveUp(postponed) {
@@ -147,7 +168,7 @@ func (v *delivery) passTurn() {
 	v.stopSaving()
 	if v.hasTurn {
 		v.hasTurn = false
-		<-v.turn
+		v.turn.leave()
 	}
 }
 
@@ -157,6 +178,7 @@ func (v *delivery) sending(sideEffects bool) error {
 		return errUnclaimed
 	}
 	v.noteSent()
+	v.slots.Add(1)
 	v.passTurn()
 	return v.markSent(sideEffects)
 }

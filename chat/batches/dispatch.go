@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -31,14 +33,18 @@ type round struct {
 	open context.Context
 	end  context.CancelCauseFunc
 	// turn is held by the one item that is trying to start.
-	turn     chan struct{}
-	underWay chan struct{}
+	turn     gate
+	underWay gate
+	// slots counts the stream slots that its items hold. Until fullUntil, fullAt of them are all that it can get. The turn guards those two.
+	slots     atomic.Int64
+	fullAt    int64
+	fullUntil time.Time
 }
 
 // sendAll sends items until none is left or the batch should stop, and then waits for those under way.
 // It returns nil if the batch's row should be read again, and a [*stopError] if it is time to end.
 func (r *runner) sendAll(ctx context.Context, now standing) error {
-	d := &round{runner: r, turn: make(chan struct{}, 1), underWay: make(chan struct{}, maxUnderWay)}
+	d := &round{runner: r, turn: make(gate, 1), underWay: make(gate, maxUnderWay)}
 	d.open, d.end = context.WithCancelCause(ctx)
 	var watching, sending sync.WaitGroup
 	watching.Go(func() {
@@ -67,26 +73,17 @@ func (d *round) dispatch(sending *sync.WaitGroup) error {
 		}
 		for _, it := range items {
 			after = it.line
-			if !d.enter(d.underWay) || !d.enter(d.turn) {
+			if !d.underWay.enter(d.open) || !d.turn.enter(d.open) {
 				return context.Cause(d.open)
 			}
 			sending.Go(func() {
-				defer func() { <-d.underWay }()
+				defer d.underWay.leave()
 				if err := d.deliver(it); err != nil {
 					d.end(err)
 				}
 			})
 		}
 	}
-}
-
-// enter reports false if the round ends first.
-func (d *round) enter(gate chan struct{}) bool {
-	select {
-	case gate <- struct{}{}:
-	case <-d.open.Done():
-	}
-	return d.open.Err() == nil
 }
 
 func (r *runner) readItems(ctx context.Context, after, count, bodyBytes int) (items []item, err error) {

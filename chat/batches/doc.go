@@ -18,4 +18,5 @@
 // Only one item of a batch is trying to start at any time. It waits in the batch lane of its route, where tenants take
 // turns and interactive work goes first, and with the route's permit it asks once for admission. If its tenant has no room
 // to spare, it gives the permit back, and stands in line with the tenant's other batches for one of their items to end.
+// After a refusal for lack of a slot, the items that follow join that line without asking, for a second.
 package batches

@@ -120,7 +120,8 @@ func (r *runner) storeResults(results []result) error {
 			INSERT INTO file_parts SELECT CASE WHEN ok THEN output_file_id ELSE error_file_id END, line, data FROM kept, b
 		)
 		UPDATE batches SET completed = completed + good, failed = failed + bad, input_tokens = input_tokens + input,
-			cached_tokens = cached_tokens + cached, output_tokens = output_tokens + output, reasoning_tokens = reasoning_tokens + reasoning, cost = batches.cost + sums.cost
+			cached_tokens = cached_tokens + cached, output_tokens = output_tokens + output, reasoning_tokens = reasoning_tokens + reasoning,
+			cost = batches.cost + sums.cost
 		FROM (SELECT count(*) FILTER (WHERE ok) AS good, count(*) FILTER (WHERE NOT ok) AS bad, sum(input) AS input, sum(cached) AS cached,
 			sum(output) AS output, sum(reasoning) AS reasoning, sum(cost) AS cost FROM kept HAVING count(*) > 0) sums
 		WHERE id = $1`

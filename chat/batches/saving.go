@@ -8,13 +8,11 @@ import (
 	"sluice/tenants/ledger"
 )
 
-const tokenRate = "tokens_per_minute"
-
 // savingFor is the gate of a token bucket: a key's, or with uuid.Nil the tenant's. An item that the bucket has turned
 // away holds it until it is sent, or smaller items of other batches would take each refill and it would never start.
-func (y *yard) savingFor(key uuid.UUID) chan struct{} {
-	gate, _ := y.savings.LoadOrStore(key, make(chan struct{}, 1))
-	return gate.(chan struct{})
+func (y *yard) savingFor(key uuid.UUID) gate {
+	saving, _ := y.savings.LoadOrStore(key, make(gate, 1))
+	return saving.(gate)
 }
 
 // letOthersSave waits for the items that are saving up in this one's buckets. It reports false if the round ends first.
@@ -23,11 +21,11 @@ func (v *delivery) letOthersSave() bool {
 		return true
 	}
 	for _, key := range []uuid.UUID{v.keyID, uuid.Nil} {
-		gate := v.yard.savingFor(key)
-		if !v.enterSavings(gate) {
+		saving := v.yard.savingFor(key)
+		if !v.enterSavings(saving) {
 			return false
 		}
-		<-gate
+		saving.leave()
 	}
 	return true
 }
@@ -40,41 +38,33 @@ func (v *delivery) saveUp(postponed error) bool {
 		v.stopSaving()
 		return true
 	}
-	gate := v.yard.savingFor(uuid.Nil)
+	saving := v.yard.savingFor(uuid.Nil)
 	if refusal.Scope != ledger.TenantScope {
-		gate = v.yard.savingFor(v.keyID)
+		saving = v.yard.savingFor(v.keyID)
 	}
-	if gate == v.saving {
+	if saving == v.saving {
 		return true
 	}
 	if v.stopSaving(); refusal.Limit == tokenRate {
-		if !v.enterSavings(gate) {
+		if !v.enterSavings(saving) {
 			return false
 		}
-		v.saving = gate
+		v.saving = saving
 	}
 	return true
 }
 
 func (v *delivery) stopSaving() {
 	if v.saving != nil {
-		<-v.saving
+		v.saving.leave()
 		v.saving = nil
 	}
 }
 
 // enterSavings holds the gate if it reports true.
-func (v *delivery) enterSavings(gate chan struct{}) bool {
-	select {
-	case gate <- struct{}{}:
-		return true
-	default:
+func (v *delivery) enterSavings(saving gate) bool {
+	if len(saving) > 0 {
 		v.noteWaiting(tokenRate)
 	}
-	select {
-	case gate <- struct{}{}:
-		return true
-	case <-v.open.Done():
-		return false
-	}
+	return saving.enter(v.open)
 }

@@ -50,7 +50,7 @@ type Service struct {
 	annex *postgres.Annex
 	jobs  *river.Client[pgx.Tx]
 	// checking lets one file at a time be checked, which bounds the memory and the CPU taken from chat.
-	checking chan struct{}
+	checking gate
 
 	// These end in turn at shutdown: new items, calls under way, and writes that wait for Postgres.
 	sending, calling, life   context.Context
@@ -66,7 +66,7 @@ type Service struct {
 // Open returns a Service that runs nothing until Start. It subscribes to bus, so call it before the bus runs.
 func Open(config Config, bus *postgres.Bus) (*Service, error) {
 	config.SweepEvery = cmp.Or(config.SweepEvery, 2*time.Second)
-	s := &Service{Config: config, checking: make(chan struct{}, 1), running: map[uuid.UUID]*runner{}, yards: map[int64]*yard{}}
+	s := &Service{Config: config, checking: make(gate, 1), running: map[uuid.UUID]*runner{}, yards: map[int64]*yard{}}
 	var err error
 	if s.jobs, err = s.newJobClient(); err != nil {
 		return nil, fmt.Errorf("set up the batch queue: %w", err)

@@ -43,13 +43,11 @@ func (r *runner) validate(ctx context.Context) error {
 
 func (r *runner) copyLines(ctx context.Context, lines *lineReader) error {
 	// A tenant's files wait behind each other, so that they take turns with other tenants'.
-	for _, gate := range []chan struct{}{r.yard.checking, r.checking} {
-		select {
-		case gate <- struct{}{}:
-			defer func() { <-gate }()
-		case <-ctx.Done():
+	for _, checking := range []gate{r.yard.checking, r.checking} {
+		if !checking.enter(ctx) {
 			return context.Cause(ctx)
 		}
+		defer checking.leave()
 	}
 	var group itemGroup
 	err := lines.read(&content{Service: r.Service, ctx: ctx, tenantID: r.tenantID, id: r.inputFile, left: r.inputBytes}, func(it item) error {

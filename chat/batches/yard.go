@@ -31,7 +31,7 @@ func roomFor(endpoint string, body []byte) int64 {
 // yard is what one tenant's batches share on a node.
 type yard struct {
 	held     *semaphore.Weighted
-	checking chan struct{}
+	checking gate
 	// freed wakes the batch that has waited longest for the tenant to have room.
 	freed   await.Signal
 	savings sync.Map // the gates of savingFor
@@ -43,7 +43,7 @@ func (r *runner) joinYard() (leave func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if r.yard = s.yards[r.tenantID]; r.yard == nil {
-		r.yard = &yard{held: semaphore.NewWeighted(maxHeldBytes), checking: make(chan struct{}, 1), freed: await.NewSignal()}
+		r.yard = &yard{held: semaphore.NewWeighted(maxHeldBytes), checking: make(gate, 1), freed: await.NewSignal()}
 		s.yards[r.tenantID] = r.yard
 	}
 	r.yard.runners++

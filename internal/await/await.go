@@ -23,6 +23,14 @@ func (s Signal) Raise() {
 	}
 }
 
+// Lower takes back a raising that nobody has received.
+func (s Signal) Lower() {
+	select {
+	case <-s:
+	default:
+	}
+}
+
 // Wait is a [Sleep] that the signal cuts short.
 func (s Signal) Wait(ctx context.Context, d time.Duration) bool {
 	select {
