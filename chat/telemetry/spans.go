@@ -48,13 +48,16 @@ func (t *Tracer) Observe(ctx context.Context, report *chat.Report) {
 	}
 }
 
+// ownFailures are the reasons for which the service refuses a sound request.
+var ownFailures = []string{"route_drained", "draining", "overloaded", "database_unavailable", "internal_error"}
+
 // failedTheCaller is false for what the caller brought about: a server span, like HTTP's 4xx, does not count that as an error.
 func failedTheCaller(report *chat.Report) bool {
 	switch report.Outcome {
 	case ledger.Success, ledger.Cancelled, ledger.Rejected:
 		return false
 	case chat.Refused:
-		return strings.HasPrefix(report.Reason, "provider_") || slices.Contains([]string{"draining", "database_unavailable", "internal_error"}, report.Reason)
+		return strings.HasPrefix(report.Reason, "provider_") || slices.Contains(ownFailures, report.Reason)
 	default:
 		return true
 	}

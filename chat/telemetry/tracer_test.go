@@ -19,6 +19,8 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
+
+	"sluice/chat"
 )
 
 // collector receives OTLP on loopback.
@@ -120,6 +122,14 @@ func sketch(span *tracepb.Span, began time.Time) string {
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+func TestARefusalIsAnErrorOnlyIfTheServiceIsAtFault(t *testing.T) {
+	for reason, want := range map[string]bool{"route_drained": true, "provider_auth": true, "concurrent_streams": false, "unknown_model": false} {
+		if got := failedTheCaller(&chat.Report{Outcome: chat.Refused, Evidence: chat.Evidence{Reason: reason}}); got != want {
+			t.Errorf("%s: got %t", reason, got)
+		}
+	}
 }
 
 func TestACollectorsOutageIsLoggedOnce(t *testing.T) {
