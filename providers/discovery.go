@@ -27,7 +27,8 @@ var ErrKeyRefused = errors.New("the provider refused the API key")
 const discoveryTimeout = 5 * time.Second
 
 // notServed matches the models in a provider's list that no family can use, or that run unmetered searches.
-var notServed = regexp.MustCompile(`rerank|moderation|whisper|tts|transcribe|realtime|dall-e|image|sora|veo|^aqa|^babbage|^davinci|turbo-instruct|search|compound|:online`)
+var notServed = regexp.MustCompile(`rerank|moderation|whisper|tts|transcribe|realtime|dall-e|image|sora|veo|` +
+	`^aqa|^babbage|^davinci|turbo-instruct|search|compound|:online`)
 
 // contextPaths are where servers put a model's context size in their list. OpenAI's own list has none.
 var contextPaths = []string{"meta.n_ctx", "max_model_len", "context_length", "context_window", "max_context_length", "max_input_tokens"}

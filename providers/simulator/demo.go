@@ -58,8 +58,11 @@ func demos() map[string]demo {
 			description: "Serves one answer at a time, so a second chat waits in line",
 			script:      with(func(s *Step) { s.Interval = 200 * time.Millisecond }), limits: config.Limits{ConcurrentStreams: 1},
 		},
-		"demo-retry":         {description: "Is busy for a few seconds, and then answers", script: []Step{{Fault: RateLimit, RetryAfter: 4 * time.Second}, healthy}},
-		"demo-length":        {description: "Reaches its length limit, so that you can continue it", script: with(func(s *Step) { s.Fault, s.After = LengthLimit, 30 })},
+		"demo-retry": {description: "Is busy for a few seconds, and then answers", script: []Step{{Fault: RateLimit, RetryAfter: 4 * time.Second}, healthy}},
+		"demo-length": {
+			description: "Reaches its length limit, so that you can continue it",
+			script:      with(func(s *Step) { s.Fault, s.After = LengthLimit, 30 }),
+		},
 		"demo-small-context": {description: "Has room for about three turns, so earlier ones are left out", script: []Step{healthy}, contextTokens: 400},
 		"demo-flaky":         {description: "Fails once, and is retried before you notice", script: []Step{{Fault: ServerError}, healthy}},
 		"demo-fallback":      {description: "Is down, and another model answers", script: []Step{{Fault: Overloaded}}, fallbacks: []string{"demo"}},
@@ -68,9 +71,15 @@ func demos() map[string]demo {
 		"demo-out-of-credit": {description: "Has a provider account with no credit", script: []Step{{Fault: OutOfCredit}}},
 		"demo-bad-key":       {description: "Has a provider that refuses our key", script: []Step{{Fault: BadKey}}},
 		"demo-filtered":      {description: "Refuses every prompt", script: []Step{{Fault: ContentFilter}}},
-		"demo-silent":        {description: "Never starts to answer", script: []Step{{Fault: Silent}}, timeouts: config.Timeouts{FirstToken: patience, Unstreamed: patience}},
-		"demo-stall":         {description: "Goes quiet in mid-answer", script: with(func(s *Step) { s.Fault, s.After = Stall, 12 }), timeouts: config.Timeouts{Idle: patience, Unstreamed: patience}},
-		"demo-cut":           {description: "Is cut off in mid-answer", script: with(func(s *Step) { s.Fault, s.After = Reset, 12 })},
+		"demo-silent": {
+			description: "Never starts to answer",
+			script:      []Step{{Fault: Silent}}, timeouts: config.Timeouts{FirstToken: patience, Unstreamed: patience},
+		},
+		"demo-stall": {
+			description: "Goes quiet in mid-answer",
+			script:      with(func(s *Step) { s.Fault, s.After = Stall, 12 }), timeouts: config.Timeouts{Idle: patience, Unstreamed: patience},
+		},
+		"demo-cut": {description: "Is cut off in mid-answer", script: with(func(s *Step) { s.Fault, s.After = Reset, 12 })},
 	}
 }
 

@@ -104,7 +104,10 @@ type Pacer struct {
 
 // New returns a Pacer with full buckets.
 func New(limits Limits) *Pacer {
-	p := &Pacer{holding: map[int64]int{}, queue: lanes{byKey: map[laneKey]*lane{}, virtual: map[bool]float64{}}, sharing: newSharing(), interactive: flow{memory: time.Minute / 2}}
+	p := &Pacer{
+		holding: map[int64]int{}, queue: lanes{byKey: map[laneKey]*lane{}, virtual: map[bool]float64{}},
+		sharing: newSharing(), interactive: flow{memory: time.Minute / 2},
+	}
 	p.learner.accepted.memory = briefMemory
 	p.timer = time.AfterFunc(math.MaxInt64, func() { p.update(func(time.Time) {}) })
 	p.timer.Stop()

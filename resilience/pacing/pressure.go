@@ -38,8 +38,9 @@ func (p *Pacer) Pressure() (pressure Pressure) {
 		pressure.Scarce, pressure.Stated = p.rampedBy, false
 	} else if p.queue.length > 0 && p.streams < slots {
 		next, _ := p.queue.next(p.sizeLocked, nil)
-		if cost := next.waiting[0].cost; p.waitLocked(next.batch, cost, amounts{}, now).Wait > 0 {
-			pressure.Scarce, pressure.Stated = p.waitLocked(next.batch, cost, amounts{}, now).Dimension, false
+		cost := next.waiting[0].cost
+		if busy := p.waitLocked(next.batch, cost, amounts{}, now); busy.Wait > 0 {
+			pressure.Scarce, pressure.Stated = busy.Dimension, false
 			for m := range meterCount {
 				if b := &p.buckets[m]; m.Dimension() == pressure.Scarce {
 					pressure.Stated = b.observed == 0 && b.waitFor(cost[m], 0, p.sharing.share) > 0
