@@ -45,7 +45,7 @@ func compare(ctx context.Context, r *rig, w workload, contenders []contender, ru
 				continue
 			}
 			began, cost := time.Now(), 0.0
-			err := takeTurn(ctx, r, w.name, c, setup{}, func(ctx context.Context, t *turn) (err error) {
+			err := takeTurn(ctx, r, w.name, c, setup{overTLS: r.costsOverTLS}, func(ctx context.Context, t *turn) (err error) {
 				cost, err = w.measure(ctx, t)
 				return err
 			})

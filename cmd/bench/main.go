@@ -30,6 +30,7 @@ type commandLine struct {
 	CrowdRuns int    `default:"1" help:"Runs of each Crowd variant. The worst is reported."`
 	Rows      int    `default:"10000000" help:"Requests in the larger ledger of scale. The smaller has a tenth."`
 	Simulator string `default:"127.0.0.1:0" placeholder:"ADDRESS" help:"Loopback address for the simulated provider. The default is a free port."`
+	TLS       bool   `help:"Have costs reach the provider over TLS: Sluice by HTTP/2, and nginx by HTTP/1.1."`
 	Keep      bool   `help:"Keep the scratch folder, with the gateways' logs."`
 
 	Turn    time.Duration `default:"3s" help:"How long a turn's load lasts."`
@@ -77,6 +78,9 @@ func (c *commandLine) Validate() error {
 	if !isLoopback(c.Simulator) {
 		return errors.New("--simulator must be a loopback address and port, such as 127.0.0.1:8081")
 	}
+	if c.TLS && c.Other.URL != "" {
+		return errors.New("--tls cannot be used with another gateway, whose provider is the plain one")
+	}
 	return c.Other.check(c.Simulator)
 }
 
@@ -91,7 +95,8 @@ func (c *commandLine) run(ctx context.Context) (err error) {
 		}
 	}
 	r, err := newRig(settings{
-		sluiceBinary: c.Sluice, sluiceEnv: c.Env, turnLength: c.Turn, soakLength: c.Soak, batchItems: batchItems, profileDir: c.Profile,
+		sluiceBinary: c.Sluice, sluiceEnv: c.Env, turnLength: c.Turn, soakLength: c.Soak,
+		batchItems: batchItems, costsOverTLS: c.TLS, profileDir: c.Profile,
 	}, c.Simulator)
 	if err != nil {
 		return err

@@ -31,6 +31,7 @@ type settings struct {
 	sluiceEnv              []string
 	turnLength, soakLength time.Duration
 	batchItems             int
+	costsOverTLS           bool
 	// profileDir is empty unless profiles are wanted.
 	profileDir string
 }

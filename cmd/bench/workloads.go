@@ -30,14 +30,35 @@ const cpuARequest = "CPU a request"
 
 // A workload that needs a fresh process comes first, for a gateway that cannot be restarted.
 var workloads = []workload{
-	{name: "hold", figure: "memory a stream", unit: "KB", measure: measureHold(3000), mustReach: target{2, 4}, goal: target{3, 2.6}, needsFreshProcess: true},
-	{name: "short", figure: cpuARequest, unit: "µs", measure: measureRequests(load{callers: 32}), mustReach: target{2.5, 2.6}, goal: target{4, 1.66}},
-	// With no interval the provider sends its tokens in one piece; with the least, in a write each.
-	{name: "short-flushed", figure: cpuARequest, unit: "µs", measure: measureRequests(load{callers: 32, answer: simulator.Step{Interval: time.Nanosecond}})},
-	{name: "long", figure: cpuARequest, unit: "µs", measure: measureRequests(load{callers: 8, prompts: knownHistories(100)}), mustReach: target{2.5, 7}, goal: target{4, 4.3}},
-	{name: "cold", figure: cpuARequest, unit: "µs", measure: measureRequests(load{callers: 8, prompts: newHistories(variedProse, 100)}), mustReach: target{1, 10}, goal: target{2, 5}},
-	{name: "paced", figure: "CPU a token", unit: "µs", measure: measurePaced, mustReach: target{2, 1.85}, goal: target{3, 1.27}},
-	{name: "first", figure: "delay added to the first token", unit: "µs", measure: measureFirst, mustReach: target{1.5, 10.7}, goal: target{2, 8}},
+	{
+		name: "hold", figure: "memory a stream", unit: "KB", mustReach: target{2, 4}, goal: target{3, 2.6},
+		measure: measureHold(3000), needsFreshProcess: true,
+	},
+	{
+		name: "short", figure: cpuARequest, unit: "µs", mustReach: target{2.5, 2.6}, goal: target{4, 1.66},
+		measure: measureRequests(load{callers: 32}),
+	},
+	{
+		name: "short-flushed", figure: cpuARequest, unit: "µs",
+		// With no interval the provider sends its tokens in one piece; with the least, in a write each.
+		measure: measureRequests(load{callers: 32, answer: simulator.Step{Interval: time.Nanosecond}}),
+	},
+	{
+		name: "long", figure: cpuARequest, unit: "µs", mustReach: target{2.5, 7}, goal: target{4, 4.3},
+		measure: measureRequests(load{callers: 8, prompts: knownHistories(100)}),
+	},
+	{
+		name: "cold", figure: cpuARequest, unit: "µs", mustReach: target{1, 10}, goal: target{2, 5},
+		measure: measureRequests(load{callers: 8, prompts: newHistories(variedProse, 100)}),
+	},
+	{
+		name: "paced", figure: "CPU a token", unit: "µs", mustReach: target{2, 1.85}, goal: target{3, 1.27},
+		measure: measurePaced,
+	},
+	{
+		name: "first", figure: "delay added to the first token", unit: "µs", mustReach: target{1.5, 10.7}, goal: target{2, 8},
+		measure: measureFirst,
+	},
 }
 
 func measureRequests(l load) func(context.Context, *turn) (float64, error) {
