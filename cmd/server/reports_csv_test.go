@@ -99,7 +99,7 @@ func (s *site) beginDownload(protocol string) (status int, body io.Reader, hangU
 
 func TestADownloadHoldsNothingAndCannotPassForWholeIfItFails(t *testing.T) {
 	t.Parallel()
-	s := start(t, setup{}).withLongLog()
+	s := serveAsProcess(t, setup{}).withLongLog()
 	for _, protocol := range []string{"HTTP/1.1", "HTTP/1.0"} {
 		_, body, _ := s.beginDownload(protocol)
 		whole, err := io.ReadAll(body)

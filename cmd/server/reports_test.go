@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/tidwall/gjson"
 
 	"sluice/providers/simulator"
@@ -19,7 +20,10 @@ const allTime = "from=2020-01-01&to=2200-01-01"
 
 func (s *site) execSQL(statement string, args ...any) {
 	s.t.Helper()
-	_, err := s.node.pool.Exec(s.t.Context(), statement, args...)
+	conn, err := pgx.Connect(s.t.Context(), s.database)
+	must(s.t, err)
+	defer conn.Close(s.t.Context())
+	_, err = conn.Exec(s.t.Context(), statement, args...)
 	must(s.t, err)
 }
 

@@ -50,6 +50,9 @@ func keep() (err error) {
 		"fsync":            "off",
 		"full_page_writes": "off",
 		"max_connections":  "300",
+		// Most connections last only for one test, and each would load these for itself.
+		"shared_preload_libraries": "plpgsql",
+		"jit":                      "off",
 	}})
 	if err != nil {
 		return err

@@ -25,6 +25,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 const (
@@ -39,13 +40,22 @@ var (
 		name string
 		err  error
 	}
+	maintenance struct {
+		once sync.Once
+		pool *pgxpool.Pool
+		err  error
+	}
 )
 
 // Main runs the tests, removes the server if one was started, and returns the
 // exit code. It leaves no goroutine behind, so a leak check can follow it.
 func Main(m *testing.M) int {
 	code := m.Run()
-	if err := errors.Join(drop(prepared.name), shared.stop()); err != nil {
+	err := drop(prepared.name)
+	if maintenance.pool != nil {
+		maintenance.pool.Close()
+	}
+	if err := errors.Join(err, shared.stop()); err != nil {
 		fmt.Fprintln(os.Stderr, "pgtest:", err)
 		return max(code, 1)
 	}
@@ -103,7 +113,7 @@ func create(template string) (name, database string, err error) {
 	if database, err = withDatabase(server, name); err != nil {
 		return "", "", err
 	}
-	if err := execute(server, `CREATE DATABASE `+name+` TEMPLATE `+template+` ENCODING 'UTF8'`); err != nil {
+	if err := execute(`CREATE DATABASE ` + name + ` TEMPLATE ` + template + ` ENCODING 'UTF8'`); err != nil {
 		return "", "", fmt.Errorf("create a database: %w", err)
 	}
 	return name, database, nil
@@ -113,8 +123,7 @@ func drop(name string) error {
 	if name == "" {
 		return nil
 	}
-	server, _ := serverURL() // it has made this database
-	return execute(server, `DROP DATABASE IF EXISTS `+name+` WITH (FORCE)`)
+	return execute(`DROP DATABASE IF EXISTS ` + name + ` WITH (FORCE)`)
 }
 
 func serverURL() (string, error) {
@@ -139,15 +148,17 @@ func withDatabase(server, name string) (string, error) {
 	return u.String(), nil
 }
 
-// execute connects anew each time, as a pool would show up in leak checks.
-func execute(server, statement string) error {
+// execute keeps its connections until [Main] ends, since a new one costs more than most statements.
+func execute(statement string) error {
+	maintenance.once.Do(func() {
+		server, _ := serverURL() // create has checked it
+		maintenance.pool, maintenance.err = pgxpool.New(context.Background(), server)
+	})
+	if maintenance.err != nil {
+		return maintenance.err
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), statementTimeout)
 	defer cancel()
-	conn, err := pgx.Connect(ctx, server)
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
-	_, err = conn.Exec(ctx, statement)
+	_, err := maintenance.pool.Exec(ctx, statement)
 	return err
 }

@@ -42,9 +42,7 @@ func TestParallelTestsGetEmptyDatabasesOfTheirOwn(t *testing.T) {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			t.Parallel()
 			url := URL(t)
-			if err := execute(url, `CREATE TABLE mine ()`); err != nil {
-				t.Fatal(err)
-			}
+			query[uint32](t, url, `SELECT lo_create(1234)`) // fails if another test has made it
 			if got := query[string](t, url, `SHOW server_encoding`); got != "UTF8" {
 				t.Errorf("encoding = %s", got)
 			}
