@@ -12,7 +12,7 @@ OAPI_CODEGEN := go tool -modfile=$(CURDIR)/openapi/tools/generator.mod oapi-code
 UNWATCHED := $(patsubst %,-gcflags=%/...=-race=false,golang.org/x/crypto/argon2 github.com/tiktoken-go/tokenizer github.com/dlclark/regexp2)
 GENERATED := openapi/openapi.json openapi/types.gen.go api/routes.gen.go web/src/api/schema.gen.ts
 
-.PHONY: help run build test lint test-go test-web web generate fuzz interop chaos bench bench-web check-compose
+.PHONY: help run demo build test lint test-go test-web web generate fuzz interop chaos bench bench-web check-compose
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -21,6 +21,10 @@ help: ## List the targets
 run: build ## Build, start the built-in Postgres, migrate and serve
 	@[ -n "$$DATABASE_URL" ] || scripts/need postgres
 	@exec bin/sluice
+
+demo: build ## Serve a scratch installation with made-up tenants and traffic; takes ARGS
+	@scripts/need postgres
+	@exec bin/sluice demo $(ARGS)
 
 build: ## Build bin/sluice; needs only Go
 	go build -o bin/sluice ./cmd/server

@@ -26,7 +26,7 @@ func Dump(ctx context.Context, cfg Config, archive io.Writer) error {
 		}
 		binaries, err := l.binaries.find(ctx, major, l.Log)
 		if err != nil {
-			return err
+			return fmt.Errorf("find pg_dump: %w", err)
 		}
 		defer binaries.release()
 		return runClient(ctx, binaries.dir, "pg_dump", nil, archive, "--format=custom", "--dbname="+l.url)
