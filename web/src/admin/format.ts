@@ -24,6 +24,9 @@ export function formatDuration(ms: number): string {
   return ms < 172_800_000 ? `${figure(ms / 3_600_000)} h` : `${figure(ms / 86_400_000)} days`;
 }
 
+/** An id starts with the time, so its end is what tells it apart. */
+export const shortId = (id: string) => `…${id.slice(-8)}`;
+
 type Moment = string | number | Date;
 
 /** In the device's zone, which it names. */

@@ -20,13 +20,10 @@ export async function refreshAfter<Result>(change: Promise<Result>): Promise<Res
 }
 
 /** How often figures that move with traffic are read again. */
-export const LIVE_MS = 3000;
+export const POLL_MS = 2000;
 
 export const ofTenant = (slug: string) => ({ params: { path: { slug } } });
 export const inTenant = (slug: string, id: string) => ({ params: { path: { slug, id } } });
-
-export const tenantPath = (slug: string, tab?: string) =>
-  `/admin/tenants/${encodeURIComponent(slug)}${tab ? `/${tab}` : ""}`;
 
 export const tenantUseQuery = queryOptions({
   queryKey: ["admin", "tenant-use"],

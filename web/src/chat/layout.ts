@@ -6,6 +6,7 @@ const SIDEBAR_KEY = "sluice.sidebar";
 
 export const COMPOSER_ID = "composer";
 export const SEARCH_ID = "search";
+export const OPEN_SIDEBAR_ID = "open-sidebar";
 export const FILE_INPUT_ID = "attach";
 
 /** What is open over the chat. Several places can open each. */

@@ -1,6 +1,13 @@
 import { expect, test } from "@playwright/test";
+import {
+  customPeriod,
+  dayOf,
+  describePeriod,
+  type Period,
+  presetPeriod,
+  stepsOf,
+} from "../../src/admin/filters/period";
 import { requestIdIn } from "../../src/admin/requests/requestId";
-import { customPeriod, dayOf, describePeriod, type Period, presetPeriod, stepsOf } from "../../src/admin/usage/period";
 
 test("a request id is found in whatever was pasted", () => {
   const digits = "01a2d5ab13ae7d13ad2b2dff967e5bbd";

@@ -4,16 +4,17 @@ import { Link } from "wouter";
 import { api, dataOf } from "../../api/client";
 import type { AuditEntry } from "../../api/schema.gen";
 import { useAccess } from "../access";
-import { inWords } from "../requests/words";
+import { Chip, Choice, TenantChoice } from "../filters/filters";
+import { logPeriodOf, PeriodPicker } from "../filters/PeriodPicker";
+import { rangeQuery } from "../filters/period";
+import { given, withQuery } from "../paths";
 import { DataTable } from "../ui/DataTable";
 import { LogPager } from "../ui/LogPager";
 import { Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
 import { useUrlState } from "../ui/useUrlState";
-import { Chip, Choice, given, TenantChoice, withQuery } from "../usage/filters";
-import { logPeriodOf, PeriodPicker } from "../usage/PeriodPicker";
-import { rangeQuery } from "../usage/period";
+import { inWords } from "../words";
 import { changesIn } from "./changes";
 
 const subjects = {

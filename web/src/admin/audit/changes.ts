@@ -1,7 +1,7 @@
 import type { AuditEntry } from "../../api/schema.gen";
 import { formatDateTime } from "../format";
 import { describeLimit, isLimit, labelOf, type Setting } from "../limits/catalogue";
-import { inWords } from "../requests/words";
+import { inWords } from "../words";
 
 export interface Change {
   path: string;

@@ -4,8 +4,10 @@ import { api, dataOf } from "../../api/client";
 import type { BatchRecord } from "../../api/schema.gen";
 import { Copyable } from "../../ui/Copyable";
 import { useAccess } from "../access";
-import { formatUsd } from "../format";
-import { LIVE_MS } from "../queries";
+import { Choice, TenantChoice } from "../filters/filters";
+import { formatUsd, shortId } from "../format";
+import { batchPath, given } from "../paths";
+import { POLL_MS } from "../queries";
 import { Action } from "../ui/Action";
 import { DataTable } from "../ui/DataTable";
 import { LogPager } from "../ui/LogPager";
@@ -13,10 +15,9 @@ import { Empty, Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
 import { useOverlay } from "../ui/useOverlay";
 import { useUrlState } from "../ui/useUrlState";
-import { Choice, given, TenantChoice } from "../usage/filters";
 import { Progress, StateBadge } from "./Progress";
 import { SteeringMenu } from "./steering";
-import { batchPath, describeHoldUp, shortId, states } from "./words";
+import { describeHoldUp, states } from "./words";
 
 const stateOptions = [
   { value: "unfinished", label: "Not ended" },
@@ -34,7 +35,7 @@ export function BatchList({ slug }: { slug?: string }) {
     queryKey: ["admin", "batches", query],
     queryFn: ({ signal }) => dataOf(api.GET("/admin/batches", { params: { query }, signal })),
     placeholderData: keepPreviousData,
-    refetchInterval: LIVE_MS,
+    refetchInterval: POLL_MS,
   });
   const fresh = list.isPlaceholderData ? undefined : list.data;
   const empty = Object.values(view).some(Boolean) ? (

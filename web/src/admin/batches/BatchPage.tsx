@@ -5,9 +5,8 @@ import { Problem } from "../../api/problem";
 import type { BatchDetail, BatchRecord } from "../../api/schema.gen";
 import { Copyable } from "../../ui/Copyable";
 import { useAccess } from "../access";
-import { formatCount, formatDateTime, formatPercent, formatUsd, plural } from "../format";
-import { tenantPath } from "../queries";
-import { requestPath } from "../requests/Lookup";
+import { formatCount, formatDateTime, formatPercent, formatUsd, plural, shortId } from "../format";
+import { requestPath, tenantPath, withQuery } from "../paths";
 import { DataTable } from "../ui/DataTable";
 import { Facts } from "../ui/Facts";
 import { Figures } from "../ui/Figures";
@@ -15,10 +14,9 @@ import { Page, Section } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
 import { useOverlay } from "../ui/useOverlay";
-import { withQuery } from "../usage/filters";
 import { ProgressBar, StateBadge } from "./Progress";
 import { SteeringButtons } from "./steering";
-import { describeHoldUp, describeLineFailure, failedInWords, isOpen, shortId } from "./words";
+import { describeHoldUp, describeLineFailure, failedInWords, isOpen } from "./words";
 
 const WHILE_UNFINISHED_MS = 1000;
 

@@ -1,7 +1,7 @@
 import type { BatchRecord, BatchState } from "../../api/schema.gen";
 import { isLimit, labelOf } from "../limits/catalogue";
-import { describeReason } from "../requests/words";
 import type { Tone } from "../ui/Badge";
+import { describeReason } from "../words";
 
 export const states: Record<BatchState, { label: string; tone: Tone }> = {
   validating: { label: "Checking", tone: "info" },
@@ -14,11 +14,6 @@ export const states: Record<BatchState, { label: string; tone: Tone }> = {
   expired: { label: "Expired", tone: "danger" },
   cancelled: { label: "Cancelled", tone: "neutral" },
 };
-
-export const batchPath = (id: string) => `/admin/batches/${encodeURIComponent(id)}`;
-
-/** An id starts with the time, so its end is what tells it apart. */
-export const shortId = (id: string) => `…${id.slice(-8)}`;
 
 /** True until it is ending. Only then can it be paused or cancelled, or expire. */
 export const isOpen = ({ state }: BatchRecord) => ["validating", "in_progress", "paused"].includes(state);

@@ -5,12 +5,12 @@ import { Problem } from "../../api/problem";
 import type { Alert } from "../../api/schema.gen";
 import { orToast } from "../../problems/Toast";
 import { useAccess } from "../access";
+import { RemedyButton } from "../remedies/Remedies";
 import { Action } from "../ui/Action";
 import { Badge, type Tone } from "../ui/Badge";
 import { Section } from "../ui/Page";
 import { Time } from "../ui/Time";
 import { toast } from "../ui/toasts";
-import { RemedyButton } from "./remedies";
 
 const AT_FIRST = 3;
 

@@ -2,11 +2,11 @@ import { Link } from "wouter";
 import type { BusyTenant } from "../../api/schema.gen";
 import { useAccess } from "../access";
 import { formatCount } from "../format";
-import { tenantPath } from "../queries";
+import { tenantPath } from "../paths";
+import { RemedyButton } from "../remedies/Remedies";
 import { DataTable } from "../ui/DataTable";
 import { Section } from "../ui/Page";
 import { Empty } from "../ui/states";
-import { RemedyButton } from "./remedies";
 
 const MOST_SHOWN = 10;
 

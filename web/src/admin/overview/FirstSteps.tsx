@@ -3,9 +3,9 @@ import { Link } from "wouter";
 import { api, dataOf } from "../../api/client";
 import type { Overview } from "../../api/schema.gen";
 import { useAccess } from "../access";
-import { tenantPath } from "../queries";
+import { tenantPath } from "../paths";
+import { POLL_MS } from "../queries";
 import { Section } from "../ui/Page";
-import { POLL_MS } from "./live";
 
 /** Reports whether no request was ever made and nothing is amiss. It is undefined until that is known. */
 export function useUnused(overview: Overview | undefined): boolean | undefined {

@@ -4,14 +4,14 @@ import type { Activity, Overview, RouteStatus, Trouble } from "../../api/schema.
 import { Icon } from "../../ui/Icon";
 import { formatCount, formatDuration, formatPercent, plural } from "../format";
 import { isLimit, labelOf } from "../limits/catalogue";
+import { tenantPath } from "../paths";
 import { causes } from "../providers/causes";
-import { tenantPath } from "../queries";
-import { describeReason } from "../requests/words";
+import { RemedyButton, RouteRemedies } from "../remedies/Remedies";
 import { Action } from "../ui/Action";
 import { Badge } from "../ui/Badge";
 import { Section } from "../ui/Page";
+import { describeReason } from "../words";
 import { troubleKey } from "./live";
-import { RemedyButton, RouteRemedies } from "./remedies";
 
 const AT_FIRST = 6;
 const MOST_SHARES = 3;

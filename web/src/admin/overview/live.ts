@@ -1,7 +1,7 @@
 import { type PointerEvent, useEffect, useRef, useState } from "react";
 import type { Overview, Trouble } from "../../api/schema.gen";
+import { POLL_MS } from "../queries";
 
-export const POLL_MS = 2000;
 const STALE_MS = 4 * POLL_MS;
 const HOLD_MS = 3000;
 const HOLD_ON_CONTROL_MS = 15_000;

@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { api, dataOf } from "../../api/client";
 import type { Invitation, TenantName } from "../../api/schema.gen";
-import { Confirm } from "../../ui/Confirm";
+import { Confirm } from "../../problems/Confirm";
 import { useAccess } from "../access";
 import { inTenant, ofTenant, refreshAfter } from "../queries";
 import { Action } from "../ui/Action";

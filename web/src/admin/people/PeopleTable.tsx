@@ -3,7 +3,7 @@ import { Link } from "wouter";
 import { api, dataOf } from "../../api/client";
 import { useAccess } from "../access";
 import { LimitSummary } from "../limits/LimitSummary";
-import { tenantPath } from "../queries";
+import { tenantPath } from "../paths";
 import { Action } from "../ui/Action";
 import { Badge } from "../ui/Badge";
 import { SearchBox, Select } from "../ui/controls";

@@ -1,11 +1,11 @@
 import { api, dataOf } from "../../api/client";
 import type { Person } from "../../api/schema.gen";
+import { Confirm } from "../../problems/Confirm";
 import { orToast } from "../../problems/Toast";
-import { Confirm } from "../../ui/Confirm";
 import { MenuItem, MenuSeparator } from "../../ui/Menu";
 import { useAccess } from "../access";
 import { inTenant, refreshAfter } from "../queries";
-import { CancelStreamsDialog } from "../tenants/CancelStreamsButton";
+import { CancelStreamsDialog } from "../remedies/CancelStreamsDialog";
 import { RowMenu } from "../ui/RowMenu";
 import { ShownOnce } from "../ui/ShownOnce";
 import { Time } from "../ui/Time";

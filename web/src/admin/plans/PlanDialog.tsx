@@ -6,10 +6,10 @@ import { plural } from "../format";
 import { Conflict } from "../limits/Conflict";
 import { inheritFrom } from "../limits/inheritance";
 import { LimitsForm } from "../limits/LimitsForm";
+import { NameAndSlug } from "../limits/NameAndSlug";
 import { useEditor } from "../limits/useEditor";
 import { choicesQuery } from "../queries";
 import { FormDialog } from "../ui/FormDialog";
-import { NameAndSlug } from "../ui/NameAndSlug";
 import { Loaded } from "../ui/states";
 import { toast } from "../ui/toasts";
 

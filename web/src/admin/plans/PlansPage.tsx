@@ -3,7 +3,7 @@ import { Plus } from "lucide-react";
 import { Link } from "wouter";
 import { api } from "../../api/client";
 import type { Plan } from "../../api/schema.gen";
-import { Confirm } from "../../ui/Confirm";
+import { Confirm } from "../../problems/Confirm";
 import { Dialog } from "../../ui/Dialog";
 import { MenuItem } from "../../ui/Menu";
 import { useAccess } from "../access";

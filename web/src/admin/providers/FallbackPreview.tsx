@@ -1,13 +1,14 @@
 import { useQuery } from "@tanstack/react-query";
 import { api, dataOf } from "../../api/client";
 import type { Policy } from "../../api/schema.gen";
+import { Choice, TenantChoice } from "../filters/filters";
 import { readAmount } from "../limits/amounts";
-import { inWords } from "../requests/words";
+import { given } from "../paths";
 import { Select } from "../ui/controls";
 import { Section } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { useUrlState } from "../ui/useUrlState";
-import { Choice, given, TenantChoice } from "../usage/filters";
+import { inWords } from "../words";
 import { Verdicts } from "./Verdicts";
 
 const capabilities = ["tools", "structured_output", "vision"] as const;

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import type { RouteStatus } from "../../api/schema.gen";
 import { useAccess } from "../access";
 import { formatCount, formatDuration, formatPercent, plural } from "../format";
-import { RouteRemedies } from "../overview/remedies";
+import { RouteRemedies } from "../remedies/Remedies";
 import { Badge } from "../ui/Badge";
 import { DataTable } from "../ui/DataTable";
 import { causes } from "./causes";

@@ -1,8 +1,8 @@
 import { Markdown } from "../../markdown/Markdown";
 import { Copyable } from "../../ui/Copyable";
-import { inWords } from "../requests/words";
 import { Badge, type Tone } from "../ui/Badge";
 import { Section } from "../ui/Page";
+import { inWords } from "../words";
 import { curlFor } from "./curl";
 import { type ApiDocument, type Operation, type Payload, resolve } from "./document";
 import { Members, membersOf } from "./Members";

@@ -3,12 +3,12 @@ import { useQuery } from "@tanstack/react-query";
 import { Link, useParams } from "wouter";
 import { api, dataOf } from "../../api/client";
 import { Markdown } from "../../markdown/Markdown";
+import { Choice } from "../filters/filters";
 import { SearchBox } from "../ui/controls";
 import { Page, Section } from "../ui/Page";
 import { matches } from "../ui/search";
 import { Empty, Loaded } from "../ui/states";
 import { useUrlState } from "../ui/useUrlState";
-import { Choice } from "../usage/filters";
 import { type ApiDocument, operationsOf } from "./document";
 import { Endpoint, OperationView } from "./OperationView";
 

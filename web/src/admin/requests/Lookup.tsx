@@ -1,9 +1,8 @@
 import { useState } from "react";
 import { useLocation } from "wouter";
+import { requestPath } from "../paths";
 import { SearchBox } from "../ui/controls";
 import { requestIdIn } from "./requestId";
-
-export const requestPath = (id: string) => `/admin/requests/${id}`;
 
 /** Opens a request as soon as its id is in the box. */
 export function Lookup() {

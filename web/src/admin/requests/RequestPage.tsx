@@ -6,20 +6,18 @@ import { api, dataOf } from "../../api/client";
 import { Problem } from "../../api/problem";
 import type { RequestRecord } from "../../api/schema.gen";
 import { Copyable } from "../../ui/Copyable";
-import { batchPath, shortId } from "../batches/words";
-import { formatCount, formatDateTime, formatDuration, formatExactUsd } from "../format";
+import { formatCount, formatDateTime, formatDuration, formatExactUsd, shortId } from "../format";
+import { batchPath, tenantPath, withQuery } from "../paths";
 import { Verdicts } from "../providers/Verdicts";
-import { tenantPath } from "../queries";
 import { Facts } from "../ui/Facts";
 import { Figures } from "../ui/Figures";
 import { Page, Section } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
-import { withQuery } from "../usage/filters";
+import { describeFamily, generates } from "../words";
 import { Lookup } from "./Lookup";
 import { OutcomeBadge } from "./OutcomeBadge";
 import { requestIdIn } from "./requestId";
 import { Timeline } from "./Timeline";
-import { describeFamily, generates } from "./words";
 
 const WHILE_RUNNING_MS = 1000;
 

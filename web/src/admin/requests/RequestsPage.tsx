@@ -4,7 +4,11 @@ import { Link } from "wouter";
 import { api, dataOf } from "../../api/client";
 import type { RequestRecord } from "../../api/schema.gen";
 import { useAccess } from "../access";
-import { formatCount, formatDateTime, formatDuration, formatUsd } from "../format";
+import { ExportLink, FilterControls, filterQuery, noFilters } from "../filters/filters";
+import { logPeriodOf, PeriodPicker } from "../filters/PeriodPicker";
+import { rangeQuery } from "../filters/period";
+import { formatCount, formatDateTime, formatDuration, formatUsd, shortId } from "../format";
+import { given, requestPath, withQuery } from "../paths";
 import { Segments } from "../ui/controls";
 import { DataTable } from "../ui/DataTable";
 import { LogPager } from "../ui/LogPager";
@@ -12,10 +16,7 @@ import { Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
 import { useUrlState } from "../ui/useUrlState";
-import { ExportLink, FilterControls, filterQuery, given, noFilters, withQuery } from "../usage/filters";
-import { logPeriodOf, PeriodPicker } from "../usage/PeriodPicker";
-import { rangeQuery } from "../usage/period";
-import { Lookup, requestPath } from "./Lookup";
+import { Lookup } from "./Lookup";
 import { OutcomeBadge } from "./OutcomeBadge";
 
 const states = [
@@ -117,7 +118,7 @@ function RequestTable({ rows, running, filtered }: { rows: RequestRecord[]; runn
           cell: ({ id, settled_at, admitted_at }) => (
             <span className="two-lines">
               <Link href={requestPath(id)} title={id}>
-                <code>…{id.slice(-8)}</code>
+                <code>{shortId(id)}</code>
               </Link>
               <Time at={settled_at ?? admitted_at} />
             </span>

@@ -1,7 +1,7 @@
 import type { RequestAttempt, RequestRecord } from "../../api/schema.gen";
 import { formatCount, formatDuration, formatExactUsd, plural } from "../format";
 import type { Tone } from "../ui/Badge";
-import { describeFailure, describeOutcome, describeReason, generates, inWords } from "./words";
+import { describeFailure, describeOutcome, describeReason, generates, inWords } from "../words";
 
 interface Step {
   title: string;

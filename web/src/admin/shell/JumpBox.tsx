@@ -4,7 +4,8 @@ import { useLocation } from "wouter";
 import type { TenantUse } from "../../api/schema.gen";
 import { Icon } from "../../ui/Icon";
 import { isComposing } from "../../ui/ime";
-import { tenantPath, tenantUseQuery } from "../queries";
+import { requestPath, tenantPath } from "../paths";
+import { tenantUseQuery } from "../queries";
 import { requestIdIn } from "../requests/requestId";
 import { matches } from "../ui/search";
 
@@ -12,7 +13,7 @@ const MOST_SHOWN = 8;
 
 function destinations(text: string, tenants: TenantUse[]) {
   const id = requestIdIn(text);
-  if (id) return [{ href: `/admin/requests/${id}`, label: "Open request", detail: id }];
+  if (id) return [{ href: requestPath(id), label: "Open request", detail: id }];
   return tenants
     .filter(({ slug, name }) => matches(text, slug, name))
     .toSorted((a, b) => Number(b.slug === text) - Number(a.slug === text))

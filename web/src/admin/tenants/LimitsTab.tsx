@@ -10,7 +10,7 @@ import { inheritFrom, inheritFromPlan } from "../limits/inheritance";
 import { LimitsForm } from "../limits/LimitsForm";
 import { type Editor, useEditor } from "../limits/useEditor";
 import { planOptions } from "../plans/options";
-import { choicesQuery, LIVE_MS, ofTenant, plansQuery, quotaQuery, readTenant } from "../queries";
+import { choicesQuery, ofTenant, POLL_MS, plansQuery, quotaQuery, readTenant } from "../queries";
 import { Action } from "../ui/Action";
 import { Segments, Select } from "../ui/controls";
 import { ignoreSecondClick } from "../ui/once";
@@ -41,7 +41,7 @@ const labelled = ({ value, label }: { value: string; label: string }) => ({
   label: value ? `Plan: ${label}` : label,
 });
 
-const useMeters = (slug: string) => useQuery({ ...quotaQuery(slug), refetchInterval: LIVE_MS }).data?.meters ?? [];
+const useMeters = (slug: string) => useQuery({ ...quotaQuery(slug), refetchInterval: POLL_MS }).data?.meters ?? [];
 
 function OperatorLimits({ tenant }: { tenant: Tenant }) {
   const { slug } = tenant;

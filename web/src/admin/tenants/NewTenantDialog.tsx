@@ -1,12 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { useLocation } from "wouter";
 import { api, dataOf } from "../../api/client";
+import { NameAndSlug } from "../limits/NameAndSlug";
 import { useEditor } from "../limits/useEditor";
+import { tenantPath } from "../paths";
 import { planOptions } from "../plans/options";
-import { plansQuery, tenantPath } from "../queries";
+import { plansQuery } from "../queries";
 import { SelectField } from "../ui/controls";
 import { FormDialog } from "../ui/FormDialog";
-import { NameAndSlug } from "../ui/NameAndSlug";
 import { toast } from "../ui/toasts";
 
 export function NewTenantDialog({ onClose }: { onClose(): void }) {

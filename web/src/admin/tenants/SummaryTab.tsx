@@ -2,12 +2,13 @@ import { useQuery } from "@tanstack/react-query";
 import { Link } from "wouter";
 import { api, dataOf } from "../../api/client";
 import type { Override, PeriodUse, Tenant } from "../../api/schema.gen";
-import { Confirm } from "../../ui/Confirm";
+import { Confirm } from "../../problems/Confirm";
 import { useAccess } from "../access";
 import { formatCompact, formatUsd } from "../format";
 import { LimitSummary } from "../limits/LimitSummary";
 import { MeterCards } from "../limits/Meters";
-import { inTenant, LIVE_MS, quotaQuery, refreshAfter, tenantPath } from "../queries";
+import { tenantPath } from "../paths";
+import { inTenant, POLL_MS, quotaQuery, refreshAfter } from "../queries";
 import { Action } from "../ui/Action";
 import { DataTable } from "../ui/DataTable";
 import { Section } from "../ui/Page";
@@ -18,11 +19,11 @@ import { useOverlay } from "../ui/useOverlay";
 
 export function SummaryTab({ tenant }: { tenant: Tenant }) {
   const { slug } = tenant;
-  const quota = useQuery({ ...quotaQuery(slug), refetchInterval: LIVE_MS });
+  const quota = useQuery({ ...quotaQuery(slug), refetchInterval: POLL_MS });
   const use = useQuery({
     queryKey: ["admin", "tenant-use", slug],
     queryFn: () => dataOf(api.GET("/admin/tenant-use", { params: { query: { tenant: slug } } })),
-    refetchInterval: LIVE_MS,
+    refetchInterval: POLL_MS,
   });
   return (
     <>

@@ -6,21 +6,22 @@ import { Problem } from "../../api/problem";
 import type { Tenant } from "../../api/schema.gen";
 import { useAccess } from "../access";
 import { KeysTab } from "../keys/KeysTab";
+import { tenantPath } from "../paths";
 import { PeopleTab } from "../people/PeopleTab";
-import { tenantPath, tenantQuery } from "../queries";
+import { tenantQuery } from "../queries";
+import { CancelStreamsDialog } from "../remedies/CancelStreamsDialog";
+import { OverrideDialog } from "../remedies/OverrideDialog";
 import { Action } from "../ui/Action";
 import { Badge } from "../ui/Badge";
 import { lazy } from "../ui/lazy";
 import { Page, Tabs } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { useOverlay } from "../ui/useOverlay";
-import { CancelStreamsButton } from "./CancelStreamsButton";
 import { LimitsTab } from "./LimitsTab";
-import { OverrideDialog } from "./OverrideDialog";
 import { SettingsTab } from "./SettingsTab";
 import { SummaryTab } from "./SummaryTab";
 
-const TenantUsage = lazy(async () => ({ default: (await import("../usage/TenantUsage")).TenantUsage }));
+const UsageView = lazy(async () => ({ default: (await import("../usage/UsageView")).UsageView }));
 const BatchList = lazy(async () => ({ default: (await import("../batches/BatchList")).BatchList }));
 
 const tabs: { id?: string; label: string; content: ComponentType<{ tenant: Tenant }> }[] = [
@@ -28,7 +29,7 @@ const tabs: { id?: string; label: string; content: ComponentType<{ tenant: Tenan
   { id: "limits", label: "Limits", content: LimitsTab },
   { id: "keys", label: "Keys", content: KeysTab },
   { id: "people", label: "People", content: PeopleTab },
-  { id: "usage", label: "Usage", content: ({ tenant }) => <TenantUsage slug={tenant.slug} /> },
+  { id: "usage", label: "Usage", content: ({ tenant }) => <UsageView slug={tenant.slug} /> },
   { id: "batches", label: "Batches", content: ({ tenant }) => <BatchList slug={tenant.slug} /> },
   { id: "settings", label: "Settings", content: SettingsTab },
 ];
@@ -39,7 +40,7 @@ export default function TenantPage() {
 }
 
 function OneTenant({ slug, tab }: { slug: string; tab: string | undefined }) {
-  const { seesAll, operates } = useAccess();
+  const { seesAll, operates, manages } = useAccess();
   const [overlay, open] = useOverlay();
   const query = useQuery({ ...tenantQuery(slug), refetchInterval: 15_000 });
   const crumbs = seesAll ? [{ label: "Tenants", href: "/admin/tenants" }] : [];
@@ -67,7 +68,13 @@ function OneTenant({ slug, tab }: { slug: string; tab: string | undefined }) {
           <>
             {operates && <Action onClick={override("throttle")}>Throttle</Action>}
             {operates && <Action onClick={override("budget")}>Raise budget</Action>}
-            <CancelStreamsButton slug={slug} name={tenant.name} />
+            {manages && (
+              <Action
+                onClick={() => open((close) => <CancelStreamsDialog slug={slug} name={tenant.name} onClose={close} />)}
+              >
+                Cancel streams
+              </Action>
+            )}
           </>
         )
       }

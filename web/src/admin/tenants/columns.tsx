@@ -2,7 +2,7 @@ import { Link } from "wouter";
 import type { Plan, TenantUse } from "../../api/schema.gen";
 import { formatCompact, formatCount, formatPercent, formatUsd } from "../format";
 import { labelOf } from "../limits/catalogue";
-import { tenantPath } from "../queries";
+import { tenantPath } from "../paths";
 import { Badge } from "../ui/Badge";
 import { Bar } from "../ui/Bar";
 import type { Column } from "../ui/DataTable";

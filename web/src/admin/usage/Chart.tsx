@@ -1,6 +1,6 @@
 import "./chart.css";
 import { useLayoutEffect, useRef, useState } from "react";
-import { type Period, stepFormats, stepsOf } from "./period";
+import { type Period, stepFormats, stepsOf } from "../filters/period";
 
 export interface Series {
   id: string;

@@ -1,12 +1,12 @@
 import "./usage.css";
 import { useQueries, useQuery } from "@tanstack/react-query";
 import type { UsageDimension, UsageRow } from "../../api/schema.gen";
+import type { Period } from "../filters/period";
 import { Section } from "../ui/Page";
 import { Failed, Loaded, Loading } from "../ui/states";
 import { Chart } from "./Chart";
 import { groupings } from "./groups";
 import { arrivals, type Measure } from "./measures";
-import type { Period } from "./period";
 import { colorOf, leaders, outcomeSeries, remainder, type UsageQuery, usageQuery, valuesOf } from "./series";
 
 interface Slice {

@@ -1,5 +1,5 @@
 import type { UsageDimension, UsageRow } from "../../api/schema.gen";
-import { describeOutcome, describeReason } from "../requests/words";
+import { describeOutcome, describeReason } from "../words";
 
 interface Grouping {
   label: string;

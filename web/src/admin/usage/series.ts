@@ -1,11 +1,11 @@
 import { queryOptions } from "@tanstack/react-query";
 import { api, dataOf } from "../../api/client";
 import type { operations, UsageDimension, UsageRow } from "../../api/schema.gen";
-import { describeOutcome, type outcomes } from "../requests/words";
+import { type Period, stepsOf } from "../filters/period";
+import { describeOutcome, type outcomes } from "../words";
 import type { Series } from "./Chart";
 import { groupings } from "./groups";
 import { arrivals, type Measure } from "./measures";
-import { type Period, stepsOf } from "./period";
 
 const MOST_SERIES = 5;
 const REST = "var(--series-rest)";

@@ -2,7 +2,7 @@ import { Icon } from "../../ui/Icon";
 import { usePart, useStore } from "../../ui/store";
 import { useChat } from "../context";
 import { restFocus } from "../layout";
-import { Picture } from "../transcript/Picture";
+import { Picture } from "./Picture";
 
 export function AttachmentTray() {
   const { draft } = useChat().thread;

@@ -7,10 +7,8 @@ import { usePart, useStore } from "../../ui/store";
 import { usePageTitle } from "../../ui/usePageTitle";
 import { ConversationMenu, titleOf } from "../ConversationMenu";
 import { useChat, useConversation } from "../context";
-import { overlay, setSidebar, sidebarOpen } from "../layout";
+import { OPEN_SIDEBAR_ID, overlay, setSidebar, sidebarOpen } from "../layout";
 import { ModelPicker } from "./ModelPicker";
-
-export const OPEN_SIDEBAR_ID = "open-sidebar";
 
 export function Header() {
   const { workspace, thread } = useChat();

@@ -10,8 +10,7 @@ import { isComposing } from "../../ui/ime";
 import { MenuItem, MenuLink } from "../../ui/Menu";
 import { narrow, touchOnly } from "../../ui/media";
 import { useStore } from "../../ui/store";
-import { OPEN_SIDEBAR_ID } from "../header/Header";
-import { closeDrawer, overlay, restFocus, SEARCH_ID, setSidebar, sidebarOpen } from "../layout";
+import { closeDrawer, OPEN_SIDEBAR_ID, overlay, restFocus, SEARCH_ID, setSidebar, sidebarOpen } from "../layout";
 import { ConversationList } from "./ConversationList";
 import { QuotaSummary } from "./QuotaSummary";
 

@@ -5,9 +5,9 @@ import { CopyButton } from "../../ui/CopyButton";
 import { IconButton } from "../../ui/IconButton";
 import { usePart, useStore } from "../../ui/store";
 import { MessageBox } from "../composer/MessageBox";
+import { Picture } from "../composer/Picture";
 import { useChat } from "../context";
 import { restFocus } from "../layout";
-import { Picture } from "./Picture";
 import type { Scrolling } from "./scrolling";
 import { Versions } from "./Versions";
 

@@ -3,20 +3,14 @@ import { useQuery } from "@tanstack/react-query";
 import type { Outcome } from "../../api/schema.gen";
 import { Icon } from "../../ui/Icon";
 import { useAccess } from "../access";
+import { given, withQuery } from "../paths";
 import { choicesQuery, tenantUseQuery } from "../queries";
-import { describeReason, outcomes } from "../requests/words";
 import { Select } from "../ui/controls";
+import { describeReason, outcomes } from "../words";
 
 /** What both usage and the request log can be narrowed by. */
 export const noFilters = { tenant: "", model: "", outcome: "", key: "", person: "", reason: "" };
 type Filters = typeof noFilters;
-
-/** The API refuses an empty parameter. */
-export const given = <Values extends Record<string, string>>(values: Values) =>
-  Object.fromEntries(Object.entries(values).filter(([, value]) => value !== "")) as Partial<Values>;
-
-export const withQuery = (path: string, values: Record<string, string>) =>
-  `${path}?${new URLSearchParams(given(values) as Record<string, string>)}`.replace(/\?$/, "");
 
 export function filterQuery({ tenant, model, outcome, key, person, reason }: Filters) {
   return given({ tenant, model, outcome: outcome as Outcome, key, person, reason });

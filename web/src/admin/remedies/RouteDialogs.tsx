@@ -3,9 +3,9 @@ import type { RouteStatus } from "../../api/schema.gen";
 import { Field } from "../../ui/Field";
 import { formatDuration, formatRelative } from "../format";
 import { useChange } from "../queries";
-import { describeFailure } from "../requests/words";
 import { FormDialog } from "../ui/FormDialog";
 import { toast } from "../ui/toasts";
+import { describeFailure } from "../words";
 
 interface RouteDialogProps {
   route: RouteStatus;

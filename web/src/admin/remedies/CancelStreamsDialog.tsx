@@ -1,33 +1,18 @@
-import { useState } from "react";
 import { api, dataOf } from "../../api/client";
-import { Confirm } from "../../ui/Confirm";
-import { useAccess } from "../access";
+import { Confirm } from "../../problems/Confirm";
 import { plural } from "../format";
 import { type Caller, refreshAfter } from "../queries";
 import { toast } from "../ui/toasts";
 
-interface Target {
+interface CancelStreamsProps {
   slug: string;
   /** What to call the tenant, or its key or person. */
-  name?: string;
+  name: string;
   caller?: Caller;
+  onClose(): void;
 }
 
-/** It is absent for those who may not use it. */
-export function CancelStreamsButton(target: Target) {
-  const [asking, setAsking] = useState(false);
-  if (!useAccess().manages) return null;
-  return (
-    <>
-      <button type="button" className="button small" onClick={() => setAsking(true)}>
-        Cancel streams
-      </button>
-      {asking && <CancelStreamsDialog {...target} onClose={() => setAsking(false)} />}
-    </>
-  );
-}
-
-export function CancelStreamsDialog({ slug, name = slug, caller, onClose }: Target & { onClose(): void }) {
+export function CancelStreamsDialog({ slug, name, caller, onClose }: CancelStreamsProps) {
   async function cancel() {
     const params = { path: { slug }, query: caller };
     const { cancelled } = await refreshAfter(dataOf(api.POST("/admin/tenants/{slug}/cancel-streams", { params })));

@@ -1,9 +1,9 @@
 import { createContext, type ReactNode, use, useState } from "react";
 import type { RouteStatus } from "../../api/schema.gen";
 import { useAccess } from "../access";
-import { DrainDialog, ProbeDialog, ReopenDialog } from "../providers/RouteDialogs";
-import { CancelStreamsDialog } from "../tenants/CancelStreamsButton";
-import { OverrideDialog } from "../tenants/OverrideDialog";
+import { CancelStreamsDialog } from "./CancelStreamsDialog";
+import { OverrideDialog } from "./OverrideDialog";
+import { DrainDialog, ProbeDialog, ReopenDialog } from "./RouteDialogs";
 
 type Remedy =
   | { kind: "throttle" | "budget" | "cancel"; tenant: { slug: string; name: string } }

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { ProblemNotice } from "../problems/ProblemNotice";
-import { Dialog } from "./Dialog";
+import { Dialog } from "../ui/Dialog";
+import { ProblemNotice } from "./ProblemNotice";
 
 interface ConfirmProps {
   title: string;

@@ -1,6 +1,6 @@
-import type { Outcome, RequestRecord } from "../../api/schema.gen";
-import { isLimit, labelOf } from "../limits/catalogue";
-import type { Tone } from "../ui/Badge";
+import type { Outcome, RequestRecord } from "../api/schema.gen";
+import { isLimit, labelOf } from "./limits/catalogue";
+import type { Tone } from "./ui/Badge";
 
 export const outcomes: Record<Outcome, { label: string; tone: Tone }> = {
   success: { label: "Succeeded", tone: "good" },

@@ -1,6 +1,6 @@
 import { Field } from "../../ui/Field";
-import type { Editor } from "../limits/useEditor";
-import { fold } from "./search";
+import { fold } from "../ui/search";
+import type { Editor } from "./useEditor";
 
 /** "Café Müller & Co" suggests "cafe-muller-co". */
 const suggest = (name: string) => (fold(name).match(/[a-z0-9]+/g) ?? []).join("-").slice(0, 63);

@@ -1,0 +1,13 @@
+/** The API refuses an empty parameter. */
+export const given = <Values extends Record<string, string>>(values: Values) =>
+  Object.fromEntries(Object.entries(values).filter(([, value]) => value !== "")) as Partial<Values>;
+
+export const withQuery = (path: string, values: Record<string, string>) =>
+  `${path}?${new URLSearchParams(given(values) as Record<string, string>)}`.replace(/\?$/, "");
+
+export const tenantPath = (slug: string, tab?: string) =>
+  `/admin/tenants/${encodeURIComponent(slug)}${tab ? `/${tab}` : ""}`;
+
+export const requestPath = (id: string) => `/admin/requests/${id}`;
+
+export const batchPath = (id: string) => `/admin/batches/${encodeURIComponent(id)}`;
