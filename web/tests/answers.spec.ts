@@ -1,4 +1,4 @@
-import { expect } from "@playwright/test";
+import { expect, type Route } from "@playwright/test";
 import { expectAccessible } from "./support/axe";
 import { DEMO_ANSWER, HELD_WORDS } from "./support/chat";
 import { test } from "./support/fixtures";
@@ -80,6 +80,19 @@ test("regenerating and editing keep the earlier versions within reach", async ({
   await chat.answer.getByRole("button", { name: "Previous version" }).click();
   await expect(chat.questions).toHaveText(["First", "Second"]);
   await page.reload();
+  await expect(chat.questions).toHaveText(["First", "Second"]);
+});
+
+test("a message that is sent while another version loads stays in sight", async ({ page, chat }) => {
+  await chat.ask("brief", "First");
+  await chat.button("Regenerate").click();
+  await expect(chat.answer).toContainText("2/2");
+  const reading = new Promise<Route>((caught) => page.route("**/messages?limit=40", caught, { times: 1 }));
+  await chat.button("Previous version").click();
+  const response = await (await reading).fetch();
+  await chat.send("counting", "Second");
+  await (await reading).fulfill({ response });
+  await chat.expectCountingOn();
   await expect(chat.questions).toHaveText(["First", "Second"]);
 });
 

@@ -178,6 +178,18 @@ test("images come by button, paste and drop, survive a reload, and reach the mod
   await expect(page.getByRole("dialog").getByRole("img")).toHaveJSProperty("naturalWidth", 2048);
 });
 
+test("the draft of a chat that is gone moves to a new one, with its images", async ({ page, chat, server }) => {
+  await chat.ask("brief");
+  await chat.input.fill("Unsent");
+  await page.locator("input[type=file]").setInputFiles(await png(page, 10, 10));
+  await expect(chat.button("Remove image 1")).toBeVisible();
+  await server.reset();
+  await chat.setHidden(false);
+  await page.getByRole("link", { name: "Start a new chat with your draft" }).click();
+  await expect(chat.input).toHaveValue("Unsent");
+  await expect(chat.button("Remove image 1")).toBeVisible();
+});
+
 test("what cannot be attached is refused in words", async ({ page, chat }) => {
   const files = page.locator("input[type=file]");
   await files.setInputFiles({ name: "notes.png", mimeType: "image/png", buffer: Buffer.from("Not a picture") });

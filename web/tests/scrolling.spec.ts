@@ -59,15 +59,11 @@ test("the view follows an answer only while it is at the bottom", async ({ page,
   await expect(chat.text).toBeInViewport();
 });
 
-test("a conversation of 1,000 messages opens at its end, and reads back without a jolt", async ({
-  page,
-  chat,
-  server,
-}) => {
-  test.slow();
-  const questions = Array.from({ length: 500 }, (_, count) => `Question ${count}.`);
+test("a long conversation opens at its end, and reads back without a jolt", async ({ page, chat, server }) => {
+  // Its start is more than the largest page away from its end.
+  const questions = Array.from({ length: 130 }, (_, count) => `Question ${count}.`);
   await chat.visit(await server.seed("Long", questions));
-  await expect(chat.questions.last()).toHaveText("Question 499.");
+  await expect(chat.questions.last()).toHaveText("Question 129.");
   await expect(chat.text).toBeInViewport();
   expect(await chat.questions.count()).toBeLessThan(30);
 
@@ -80,10 +76,19 @@ test("a conversation of 1,000 messages opens at its end, and reads back without 
   await expect(chat.questions).toHaveCount(shown + 20);
   await expect.poll(async () => Math.abs(((await first.boundingBox())?.y ?? 0) - top)).toBeLessThan(2);
 
+  const added = await chat.transcript.evaluateHandle((view) => {
+    const atOnce: number[] = [];
+    new MutationObserver((changes) => atOnce.push(changes.flatMap(({ addedNodes }) => [...addedNodes]).length)).observe(
+      view.children[0] as Node,
+      { childList: true },
+    );
+    return atOnce;
+  });
   await chat.search.fill("Question 3.");
   await expect(chat.chats.locator("mark")).toBeVisible();
   await chat.chats.click();
-  await expect(page.locator("article:focus")).toHaveText("Question 3.", { timeout: 90_000 });
+  await expect(page.locator("article:focus")).toHaveText("Question 3.");
+  await expect(chat.questions).toHaveText(questions);
   await expect(page.locator("article:focus")).toBeInViewport();
-  expect(await chat.questions.allTextContents()).toEqual(questions);
+  expect(Math.max(...(await added.jsonValue()))).toBeLessThanOrEqual(50);
 });

@@ -31,6 +31,13 @@ test("a chosen theme overrides the system's, before the app's script has run", a
   expect(await isDark()).toBe(true);
 });
 
+test("the console's styles leave the chat as it was", async ({ page, chat }) => {
+  const place = await chat.input.boundingBox();
+  await chat.pick(/^Account menu/, "Admin console");
+  await page.getByRole("link", { name: "Open the chat" }).click();
+  expect(await chat.input.boundingBox()).toEqual(place);
+});
+
 test("the keyboard's shortcuts do what their help says", async ({ page, chat }) => {
   const chooser = page.waitForEvent("filechooser"); // early, since the browser takes a moment to start reporting them
   await chat.send("held");
@@ -61,10 +68,19 @@ test("the keyboard's shortcuts do what their help says", async ({ page, chat }) 
 test("nothing moves for someone who asks for reduced motion", async ({ page, chat }) => {
   const moving = () =>
     page.evaluate(() => document.getAnimations().filter((one) => one.playState === "running").length);
+  await page.emulateMedia({ reducedMotion: "no-preference" });
   await chat.send("held");
   await expect.poll(moving).toBeGreaterThan(0);
   await page.emulateMedia({ reducedMotion: "reduce" });
   await expect.poll(moving).toBe(0);
+});
+
+test("a popup closes though the start of its animation went unheard", async ({ page, chat }) => {
+  await page.evaluate(() => addEventListener("animationstart", (event) => event.stopPropagation(), true));
+  await chat.picker.click();
+  await page.getByRole("option", { name: "counting" }).click();
+  await expect(page.getByRole("listbox")).toBeHidden();
+  await expect(chat.picker).toHaveText("counting");
 });
 
 test.describe("on a phone", () => {

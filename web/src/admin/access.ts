@@ -1,7 +1,7 @@
 import { createContext, use } from "react";
 import type { Session } from "../api/session";
 
-export const SignedIn = createContext<Session | undefined>(undefined);
+export const SessionContext = createContext<Session | undefined>(undefined);
 
 /** What the console offers to whoever is signed in. The server checks it all again. */
 export interface Access {
@@ -15,7 +15,7 @@ export interface Access {
 }
 
 export function useAccess(): Access {
-  const session = use(SignedIn);
+  const session = use(SessionContext);
   if (!session) throw new Error("The console is drawn only for someone who is signed in.");
   const { role } = session;
   return {

@@ -1,3 +1,4 @@
+import { serverNow } from "../api/serverClock";
 import { formatCount } from "../ui/format";
 
 export { formatCount, formatUsd, plural } from "../ui/format";
@@ -46,8 +47,8 @@ export const formatDate = (moment: Moment) => new Date(moment).toLocaleDateStrin
 const relative = new Intl.RelativeTimeFormat("en");
 
 /** "in 59 minutes" or "3 days ago", and the date beyond six weeks. */
-export function formatRelative(moment: Moment, now = Date.now()): string {
-  const minutes = (new Date(moment).getTime() - now) / 60_000;
+export function formatRelative(moment: Moment): string {
+  const minutes = (new Date(moment).getTime() - serverNow()) / 60_000;
   const distance = Math.abs(minutes);
   if (distance < 1) return minutes > 0.1 ? "in under a minute" : "just now";
   if (distance < 90) return relative.format(Math.round(minutes), "minute");

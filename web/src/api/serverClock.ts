@@ -12,3 +12,6 @@ export function noteServerTime(response: Response): void {
 export function onOwnClock(serverTime: string): number {
   return Date.parse(serverTime) - aheadMs;
 }
+
+/** The time by the server's clock, which is the one that limits and reports go by. */
+export const serverNow = () => Date.now() + aheadMs;

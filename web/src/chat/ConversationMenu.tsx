@@ -4,7 +4,7 @@ import { exportConversation, updateConversation } from "../api/conversations";
 import type { Conversation } from "../api/schema.gen";
 import { Confirm } from "../problems/Confirm";
 import { ProblemNotice } from "../problems/ProblemNotice";
-import { orToast } from "../problems/Toast";
+import { orToast } from "../problems/toasts";
 import { announce } from "../ui/Announcer";
 import { Dialog } from "../ui/Dialog";
 import { download } from "../ui/download";

@@ -2,7 +2,7 @@ import { useEffect } from "react";
 import { Link, useSearchParams } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { ProblemNotice } from "../problems/ProblemNotice";
-import { orToast } from "../problems/Toast";
+import { orToast } from "../problems/toasts";
 import { Button } from "../ui/Button";
 import { usePart, useStore } from "../ui/store";
 import { Composer } from "./composer/Composer";
@@ -43,7 +43,7 @@ export function ThreadView() {
   );
   const isEmpty = loaded && !hasMessages && !busy;
   return (
-    <DropZone className={isEmpty ? "thread empty" : "thread"}>
+    <DropZone className={isEmpty ? "thread unbegun" : "thread"}>
       {isEmpty ? (
         <Welcome />
       ) : loaded ? (
@@ -59,11 +59,11 @@ export function ThreadView() {
 
 function Missing() {
   const { workspace, thread } = useChat();
-  const { text } = useStore(thread.draft);
+  const { text, attachments } = useStore(thread.draft);
 
   function takeDraftAlong() {
-    workspace.newChat.get().draft.restore(text, []);
-    thread.draft.patch({ text: "" });
+    workspace.newChat.get().draft.restore(text, attachments);
+    thread.draft.patch({ text: "", attachments: [] });
   }
 
   return (
@@ -71,7 +71,7 @@ function Missing() {
       <h2>This conversation was not found</h2>
       <p className="hint">It has been deleted, or it is someone else’s. Only its owner can open a conversation.</p>
       <Link className="button primary" href="/" onClick={takeDraftAlong}>
-        {text ? "Start a new chat with your draft" : "Start a new chat"}
+        {text || attachments.length > 0 ? "Start a new chat with your draft" : "Start a new chat"}
       </Link>
     </div>
   );

@@ -9,7 +9,7 @@ import { Form } from "../ui/Form";
 import { Panel } from "../ui/Panel";
 
 interface SignInProps {
-  /** The address of someone whose session ended while they had the chat open. */
+  /** The address of someone whose session ended while they had the page open. */
   returningEmail?: string | undefined;
   /** Why a single sign-on has just failed. */
   failure?: Problem | undefined;
@@ -22,14 +22,14 @@ export function SignIn({ returningEmail, failure, returnTo }: SignInProps) {
   const attempt = useMutation({ mutationFn: signIn, onSuccess: () => returnTo && location.replace(returnTo) });
   return (
     <Panel title={returningEmail ? "Your session has ended" : "Sign in"}>
-      {returningEmail && <p>Sign in again to carry on. Your conversation and draft are still here.</p>}
+      {returningEmail && <p>Sign in again to carry on where you were. Your chats and drafts are kept.</p>}
       {failure && attempt.isIdle && <ProblemNotice error={failure} />}
       {singleSignOn && (
         <>
           <a
             className="button"
             href={`${singleSignOn.url}?${new URLSearchParams({ return_to: returnTo ?? location.pathname + location.search })}`}
-            // This tab keeps its place in the chat, and finds the new session when it is looked at again.
+            // This tab keeps its place, and finds the new session when it is looked at again.
             target={returningEmail && "_blank"}
           >
             {singleSignOn.label}

@@ -1,28 +1,34 @@
-import type { ReactNode } from "react";
+import type { ComponentProps, ReactNode } from "react";
 import { isComposing } from "./ime";
+
+type OnSubmit = (field: (name: string) => string) => void;
+
+/** The attributes of a form whose fields keep what was typed, whatever becomes of the submission. */
+export function submitting(pending: boolean, onSubmit: OnSubmit): ComponentProps<"form"> {
+  return {
+    className: "form",
+    onKeyDown(event) {
+      // Safari would submit on the Enter that has just ended a composition.
+      if (event.key === "Enter" && isComposing(event) && !event.nativeEvent.isComposing) event.preventDefault();
+    },
+    onSubmit(event) {
+      event.preventDefault();
+      const values = new FormData(event.currentTarget);
+      if (!pending) onSubmit((name) => String(values.get(name) ?? ""));
+    },
+  };
+}
 
 interface FormProps {
   action: string;
   pending: boolean;
-  onSubmit(field: (name: string) => string): void;
+  onSubmit: OnSubmit;
   children: ReactNode;
 }
 
-/** A form whose fields keep what was typed, whatever becomes of the submission. */
 export function Form({ action, pending, onSubmit, children }: FormProps) {
   return (
-    <form
-      className="form"
-      onKeyDown={(event) => {
-        // Safari would submit on the Enter that has just ended a composition.
-        if (event.key === "Enter" && isComposing(event) && !event.nativeEvent.isComposing) event.preventDefault();
-      }}
-      onSubmit={(event) => {
-        event.preventDefault();
-        const values = new FormData(event.currentTarget);
-        if (!pending) onSubmit((name) => String(values.get(name)));
-      }}
-    >
+    <form {...submitting(pending, onSubmit)}>
       {children}
       {/* A disabled button would drop the keyboard's focus. */}
       <button type="submit" className="button primary" aria-disabled={pending}>

@@ -20,7 +20,6 @@ import {
   Monitor,
   Moon,
   PanelLeft,
-  Paperclip,
   Pencil,
   Pin,
   PinOff,
@@ -42,7 +41,6 @@ import {
 const icons = {
   account: UserRound,
   alert: CircleAlert,
-  attach: Paperclip,
   busy: LoaderCircle,
   check: Check,
   chevron: ChevronDown,

@@ -19,7 +19,7 @@ test("the first day, once there is traffic", async ({ page, admin, installation 
     await expect(admin.heading("First steps")).toBeVisible();
     await expectAccessible(page);
     await admin.button("Send a test alert").click();
-    await expect(page.locator(".console-toasts .tone-good")).toBeVisible();
+    await expect(page.getByText("The webhook accepted the test alert.")).toBeVisible();
     expect(installation.notices).toMatchObject([{ type: "alert.test" }]);
   });
 

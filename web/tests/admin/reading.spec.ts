@@ -8,6 +8,7 @@ import {
   stepsOf,
 } from "../../src/admin/filters/period";
 import { requestIdIn } from "../../src/admin/requests/requestId";
+import { measures } from "../../src/admin/usage/measures";
 
 test("a request id is found in whatever was pasted", () => {
   const digits = "01a2d5ab13ae7d13ad2b2dff967e5bbd";
@@ -41,4 +42,9 @@ test("periods are whole UTC days and months, with the last day included", () => 
   expect(customPeriod("2028-01-02", "2028-01-01")).toBe("The last day is before the first.");
   for (const day of ["", "2027-02-30", "0002-01-01"])
     expect(customPeriod(day, "2028-01-01")).toMatch(/^Choose a first/);
+});
+
+test("the axis of a chart of cost rounds no line's value", () => {
+  const lines = [0, 0.0005, 3 * 0.005, 0.5, 1.5, 2, 1500];
+  expect(lines.map(measures.cost.brief)).toEqual(["$0", "$0.0005", "$0.015", "$0.50", "$1.50", "$2", "$1.5K"]);
 });

@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { expect } from "@playwright/test";
+import { expect, type Route } from "@playwright/test";
 import type { Key, Plan, Tenant, TenantList } from "../../src/api/schema.gen";
 import { expectAccessible } from "../support/axe";
 import type { Server } from "../support/server";
@@ -66,9 +66,26 @@ test("a key's form notices another admin's change too", async ({ page, admin, se
   expect([saved.name, new Date(saved.expires_at ?? 0)]).toEqual(["mine", new Date("2999-01-02T03:04")]);
 });
 
+test("a dialog that was dismissed while it saved leaves the next one open", async ({ page, admin, server }) => {
+  const { slug } = await create(server);
+  await server.admin("POST", `/tenants/${slug}/keys`, { name: "old" });
+  await admin.open(server, `/tenants/${slug}/keys`);
+  const revoking = new Promise<Route>((caught) => page.route("**/api/**/keys/*", caught));
+  await admin.choose("old", "Revoke");
+  await admin.button("Revoke key").click();
+  await page.keyboard.press("Escape");
+  await admin.button("Issue a key").click();
+  await admin.field("Name").fill("new");
+  await (await revoking).continue();
+  await expect(page.getByText("Revoked old")).toBeAttached();
+  await admin.button("Issue key").click();
+  await expect(admin.heading("Copy the key for new")).toBeVisible();
+});
+
 test("overrides, suspension, export and erasure", async ({ page, admin, server }) => {
   const { slug, read } = await create(server, { limits: { monthly_usd: 100 } });
   await server.admin("PATCH", `/tenants/${slug}/own-limits`, { limits: { monthly_usd: 10 } });
+  await page.clock.install({ time: Date.now() - 2 * 3_600_000 }); // an hour is an hour on a device whose clock is wrong
   await admin.open(server, `/tenants/${slug}`);
   await admin.button("Throttle").click();
   await admin.confirm("Throttle");

@@ -2,14 +2,13 @@ import { Ban, Pause, Play } from "lucide-react";
 import { api, dataOf } from "../../api/client";
 import type { BatchRecord } from "../../api/schema.gen";
 import { Confirm } from "../../problems/Confirm";
-import { orToast } from "../../problems/Toast";
+import { orToast, toast } from "../../problems/toasts";
 import { MenuItem } from "../../ui/Menu";
 import { type Access, useAccess } from "../access";
 import { shortId } from "../format";
 import { refreshAfter } from "../queries";
 import { Action } from "../ui/Action";
 import { RowMenu } from "../ui/RowMenu";
-import { toast } from "../ui/toasts";
 import type { OpenOverlay } from "../ui/useOverlay";
 import { isOpen } from "./words";
 

@@ -1,3 +1,4 @@
+import { serverNow } from "../../api/serverClock";
 import { Select } from "../ui/controls";
 import { customPeriod, dayOf, lastDayOf, type Period, presetPeriod, presets } from "./period";
 
@@ -10,7 +11,7 @@ interface PeriodChoice {
 
 /** The period that was chosen, or why there is none. */
 export const periodOf = ({ period, from, to }: PeriodChoice): Period | string =>
-  period === "custom" ? customPeriod(from, to) : presetPeriod(period, Date.now());
+  period === "custom" ? customPeriod(from, to) : presetPeriod(period, serverNow());
 
 /** For a log, where an empty choice means all of it. */
 export const logPeriodOf = (choice: PeriodChoice) => (choice.period === "" ? undefined : periodOf(choice));
@@ -24,7 +25,7 @@ interface PeriodPickerProps {
 export function PeriodPicker({ choice, allTime, onChange }: PeriodPickerProps) {
   const labels = { ...(allTime && { "": "Any time" }), ...presets, custom: "Custom range" };
   function choose(period: string) {
-    const shown = presetPeriod(choice.period, Date.now());
+    const shown = presetPeriod(choice.period, serverNow());
     onChange(
       period === "custom" ? { period, from: dayOf(shown.from), to: lastDayOf(shown) } : { period, from: "", to: "" },
     );

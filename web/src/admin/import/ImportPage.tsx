@@ -7,6 +7,7 @@ import { api, dataOf } from "../../api/client";
 import { Problem } from "../../api/problem";
 import type { DecimalMark, TenantImport } from "../../api/schema.gen";
 import { ProblemNotice } from "../../problems/ProblemNotice";
+import { toast } from "../../problems/toasts";
 import { download } from "../../ui/download";
 import { formatCount, plural } from "../format";
 import { limitNames } from "../limits/catalogue";
@@ -14,7 +15,6 @@ import { useChange } from "../queries";
 import { Action } from "../ui/Action";
 import { Page, Section } from "../ui/Page";
 import { Loading } from "../ui/states";
-import { toast } from "../ui/toasts";
 import { PreviewTable } from "./PreviewTable";
 
 const columns = ["slug", "name", "plan", ...limitNames];

@@ -3,11 +3,10 @@ import { api, dataOf } from "../../api/client";
 import type { Key, Overflow } from "../../api/schema.gen";
 import { Field } from "../../ui/Field";
 import { CallerLimits } from "../limits/CallerLimits";
-import { Conflict } from "../limits/Conflict";
+import { EditorDialog } from "../limits/EditorDialog";
 import { useEditor } from "../limits/useEditor";
 import { choicesQuery, inTenant, ofTenant } from "../queries";
 import { SelectField } from "../ui/controls";
-import { FormDialog } from "../ui/FormDialog";
 
 const overflows = [
   { value: "trim", label: "Drop its oldest turns" },
@@ -60,20 +59,18 @@ export function KeyDialog({ slug, existing, onSaved, onClose }: KeyDialogProps) 
   });
 
   return (
-    <FormDialog
+    <EditorDialog
       title={existing ? `Edit ${existing.name}` : "Issue a key"}
       action={existing ? "Save" : "Issue key"}
       wide
-      pending={editor.pending}
-      error={editor.error}
-      notice={<Conflict theirs={editor.theirs} />}
-      onSubmit={editor.save}
+      editor={editor}
       onClose={onClose}
     >
       <div className="field-pair">
         <Field {...editor.input("name")} hint="What will use it, such as “backend”." />
         <Field
           {...editor.input("expires_at")}
+          error={editor.input("expires_at").error && "Choose a time in the future, or leave it empty for never."}
           type="datetime-local"
           max="9999-12-31T23:59"
           required={false}
@@ -92,6 +89,6 @@ export function KeyDialog({ slug, existing, onSaved, onClose }: KeyDialogProps) 
         <SelectField {...editor.select("on_overflow")} options={overflows} />
       </div>
       <CallerLimits slug={slug} caller={existing && { key: existing.id }} state={editor.limits} />
-    </FormDialog>
+    </EditorDialog>
   );
 }

@@ -1,4 +1,5 @@
 import "./limits.css";
+import { isBudget } from "../../api/quota";
 import type { Meter } from "../../api/schema.gen";
 import { formatCompact, formatPercent, formatUsd } from "../format";
 import { Badge } from "../ui/Badge";
@@ -6,7 +7,6 @@ import { Bar } from "../ui/Bar";
 import { Time } from "../ui/Time";
 import { type LimitName, labelOf, limitNames, sourceLabels } from "./catalogue";
 
-const isBudget = ({ limit }: Meter) => /^(daily|monthly)_/.test(limit);
 const figureOf = ({ limit }: Meter) => (limit.endsWith("_usd") ? formatUsd : formatCompact);
 
 function MeterBar({ meter: { allowed, used, reserved } }: { meter: Meter }) {

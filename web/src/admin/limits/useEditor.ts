@@ -44,6 +44,8 @@ interface EditorOptions<Field extends string, Result> {
   keepAs?: string;
 }
 
+const TEXT_FIELDS = ["name", "slug", "expires_at"];
+
 const kept = new Map<string, Store<unknown>>();
 
 function editsStore<Field extends string>(keepAs: string | undefined) {
@@ -119,7 +121,7 @@ export function useEditor<Field extends string, Result>(options: EditorOptions<F
     theirs,
     pending: attempt.isPending,
     /** One that no text field shows. */
-    error: blamed === "name" || blamed === "slug" ? null : attempt.error,
+    error: TEXT_FIELDS.includes(blamed ?? "") ? null : attempt.error,
     fieldValue,
     setField,
     input: (name: Field) => ({
@@ -155,6 +157,8 @@ export function useEditor<Field extends string, Result>(options: EditorOptions<F
 }
 
 export type Editor<Field extends string = never> = ReturnType<typeof useEditor<Field, unknown>>;
+
+export type Saving = Pick<Editor, "count" | "theirs" | "error" | "pending" | "save" | "discard">;
 
 function changesIn<Field extends string>({ base, ...edits }: Edits<Field>) {
   const changes: Omit<Changes<Field>, "version"> = { fields: {}, limits: {} };

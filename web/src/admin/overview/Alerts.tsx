@@ -3,14 +3,13 @@ import { useState } from "react";
 import { api, dataOf } from "../../api/client";
 import { Problem } from "../../api/problem";
 import type { Alert } from "../../api/schema.gen";
-import { orToast } from "../../problems/Toast";
+import { orToast, toast } from "../../problems/toasts";
 import { useAccess } from "../access";
 import { RemedyButton } from "../remedies/Remedies";
 import { Action } from "../ui/Action";
 import { Badge, type Tone } from "../ui/Badge";
 import { Section } from "../ui/Page";
 import { Time } from "../ui/Time";
-import { toast } from "../ui/toasts";
 
 const AT_FIRST = 3;
 

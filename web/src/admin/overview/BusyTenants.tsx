@@ -11,6 +11,7 @@ import { Empty } from "../ui/states";
 const MOST_SHOWN = 10;
 
 export function BusyTenants({ tenants }: { tenants: BusyTenant[] }) {
+  const { operates } = useAccess();
   const count = (header: string, of: (activity: BusyTenant["activity"]) => number) => ({
     id: header,
     header,
@@ -47,7 +48,7 @@ export function BusyTenants({ tenants }: { tenants: BusyTenant[] }) {
           count("Requests/min", (activity) => activity.requests),
           count("Failed/min", (activity) => activity.failed),
           count("Refused/min", (activity) => activity.refused),
-          useAccess().operates && {
+          operates && {
             id: "actions",
             header: "Actions",
             actions: true,

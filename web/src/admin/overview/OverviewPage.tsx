@@ -12,7 +12,7 @@ import { Remedies } from "../remedies/Remedies";
 import { Badge } from "../ui/Badge";
 import { Page, Section } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
-import { inWords } from "../words";
+import { describeReason } from "../words";
 import { Alerts, TestAlertButton } from "./Alerts";
 import { BusyTenants } from "./BusyTenants";
 import { FirstSteps, useUnused } from "./FirstSteps";
@@ -98,7 +98,7 @@ function Board({ overview }: { overview: Overview }) {
   const { routes, route_count } = overview;
   return (
     <>
-      <Figures activity={overview.activity} />
+      <ActivityFigures activity={overview.activity} />
       <Troubles overview={overview} />
       {seesAll && (
         <Section
@@ -122,10 +122,10 @@ function Board({ overview }: { overview: Overview }) {
 
 function commonest(reasons: Record<string, number>): string {
   const [first] = Object.entries(reasons).toSorted(([, a], [, b]) => b - a);
-  return first ? `${formatCount(first[1])}: ${inWords(first[0]).toLowerCase()}` : "In the last minute";
+  return first ? `${formatCount(first[1])}: ${describeReason(first[0]).toLowerCase()}` : "In the last minute";
 }
 
-function Figures({ activity }: { activity: Activity }) {
+function ActivityFigures({ activity }: { activity: Activity }) {
   const figures: [string, number, string][] = [
     ["Open streams", activity.open_streams, "Now"],
     ["Held by limits", activity.waiting_in_line, "In their tenants’ lines"],

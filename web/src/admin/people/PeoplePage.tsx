@@ -7,7 +7,11 @@ export default function PeoplePage() {
   const { seesAll, session } = useAccess();
   const { tenant } = session;
   return seesAll ? (
-    <Page title="People" description="Everyone, in every tenant. Invitations are on a tenant’s page.">
+    <Page
+      title="People"
+      description={`Everyone, in every tenant. Invite people to ${tenant.name} here, and to any other on its page.`}
+      actions={<InviteButton tenant={tenant} />}
+    >
       <PeopleTable />
     </Page>
   ) : (

@@ -2,15 +2,14 @@ import { api, dataOf } from "../../api/client";
 import { queryClient } from "../../api/queryClient";
 import type { Person, Role } from "../../api/schema.gen";
 import { sessionQuery } from "../../api/session";
+import { toast } from "../../problems/toasts";
 import { Field } from "../../ui/Field";
 import { useAccess } from "../access";
 import { CallerLimits } from "../limits/CallerLimits";
-import { Conflict } from "../limits/Conflict";
+import { EditorDialog } from "../limits/EditorDialog";
 import { useEditor } from "../limits/useEditor";
 import { inTenant } from "../queries";
 import { SelectField } from "../ui/controls";
-import { FormDialog } from "../ui/FormDialog";
-import { toast } from "../ui/toasts";
 import { roleOptions, roles } from "./roles";
 
 const snapshotOf = ({ name, role, limits }: Person) => ({ fields: { name, role }, limits });
@@ -35,16 +34,7 @@ export function PersonDialog({ person, onClose }: { person: Person; onClose(): v
   });
 
   return (
-    <FormDialog
-      title={`Edit ${person.email}`}
-      action="Save"
-      wide
-      pending={editor.pending}
-      error={editor.error}
-      notice={<Conflict theirs={editor.theirs} />}
-      onSubmit={editor.save}
-      onClose={onClose}
-    >
+    <EditorDialog title={`Edit ${person.email}`} action="Save" wide editor={editor} onClose={onClose}>
       {person.sign_in_method === "password" ? (
         <div className="field-pair">
           <Field {...editor.input("name")} required={false} />
@@ -58,6 +48,6 @@ export function PersonDialog({ person, onClose }: { person: Person; onClose(): v
         <p className="hint">Their name and role come from the identity provider.</p>
       )}
       <CallerLimits slug={person.tenant} caller={{ person: person.id }} state={editor.limits} />
-    </FormDialog>
+    </EditorDialog>
   );
 }

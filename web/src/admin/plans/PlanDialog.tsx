@@ -1,17 +1,16 @@
 import { useQuery } from "@tanstack/react-query";
 import { api, dataOf } from "../../api/client";
 import type { Plan } from "../../api/schema.gen";
+import { toast } from "../../problems/toasts";
 import { Field } from "../../ui/Field";
 import { plural } from "../format";
-import { Conflict } from "../limits/Conflict";
+import { EditorDialog } from "../limits/EditorDialog";
 import { inheritFrom } from "../limits/inheritance";
 import { LimitsForm } from "../limits/LimitsForm";
 import { NameAndSlug } from "../limits/NameAndSlug";
 import { useEditor } from "../limits/useEditor";
 import { choicesQuery } from "../queries";
-import { FormDialog } from "../ui/FormDialog";
 import { Loaded } from "../ui/states";
-import { toast } from "../ui/toasts";
 
 export const ofPlan = ({ slug }: Plan) => ({ params: { path: { plan: slug } } });
 
@@ -40,14 +39,11 @@ export function PlanDialog({ plan, onClose }: { plan?: Plan; onClose(): void }) 
   const reach = plan?.tenants ? plural(plan.tenants, "tenant") : undefined;
 
   return (
-    <FormDialog
+    <EditorDialog
       title={plan ? `Edit ${plan.name}` : "New plan"}
       action={!plan ? "Create plan" : reach ? `Save for ${reach}` : "Save"}
       wide
-      pending={editor.pending}
-      error={editor.error}
-      notice={<Conflict theirs={editor.theirs} />}
-      onSubmit={editor.save}
+      editor={editor}
       onClose={onClose}
     >
       {reach && (
@@ -61,6 +57,6 @@ export function PlanDialog({ plan, onClose }: { plan?: Plan; onClose(): void }) 
           <LimitsForm state={editor.limits} layer="plan" inherited={inheritFrom(choices)} choices={choices} />
         )}
       </Loaded>
-    </FormDialog>
+    </EditorDialog>
   );
 }

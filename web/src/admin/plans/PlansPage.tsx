@@ -4,6 +4,7 @@ import { Link } from "wouter";
 import { api } from "../../api/client";
 import type { Plan } from "../../api/schema.gen";
 import { Confirm } from "../../problems/Confirm";
+import { toast } from "../../problems/toasts";
 import { Dialog } from "../../ui/Dialog";
 import { MenuItem } from "../../ui/Menu";
 import { useAccess } from "../access";
@@ -15,7 +16,6 @@ import { DataTable } from "../ui/DataTable";
 import { Page } from "../ui/Page";
 import { RowMenu } from "../ui/RowMenu";
 import { Empty, Loaded } from "../ui/states";
-import { toast } from "../ui/toasts";
 import { useOverlay } from "../ui/useOverlay";
 import { ofPlan, PlanDialog } from "./PlanDialog";
 

@@ -4,6 +4,8 @@ import { api } from "../../api/client";
 import { Problem } from "../../api/problem";
 import { queryClient } from "../../api/queryClient";
 import type { LimitChanges, Tenant } from "../../api/schema.gen";
+import { serverNow } from "../../api/serverClock";
+import { toast } from "../../problems/toasts";
 import { Dialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Field";
 import { readAmount, writeAmount } from "../limits/amounts";
@@ -12,7 +14,6 @@ import { choicesQuery, ofTenant, tenantQuery, useChange } from "../queries";
 import { Segments, SelectField } from "../ui/controls";
 import { FormDialog } from "../ui/FormDialog";
 import { Loaded } from "../ui/states";
-import { toast } from "../ui/toasts";
 
 const kinds = {
   throttle: {
@@ -110,7 +111,7 @@ function OverrideForm({ tenant, kind, onClose }: Omit<OverrideDialogProps, "slug
       if (Object.keys(limits).length === 0) {
         throw new Problem({ message: "Give at least one limit.", reason: "no_limits", source: "request" });
       }
-      const expires_at = new Date(durations[lasts]?.(new Date()) ?? 0).toISOString();
+      const expires_at = new Date(durations[lasts]?.(new Date(serverNow())) ?? 0).toISOString();
       await api.POST("/admin/tenants/{slug}/overrides", {
         ...ofTenant(tenant.slug),
         body: { limits, expires_at, note },

@@ -1,6 +1,7 @@
-import { createContext, type ReactNode, use, useState } from "react";
+import { createContext, type ReactNode, use } from "react";
 import type { RouteStatus } from "../../api/schema.gen";
 import { useAccess } from "../access";
+import { useOverlay } from "../ui/useOverlay";
 import { CancelStreamsDialog } from "./CancelStreamsDialog";
 import { OverrideDialog } from "./OverrideDialog";
 import { DrainDialog, ProbeDialog, ReopenDialog } from "./RouteDialogs";
@@ -22,15 +23,15 @@ const Begin = createContext<(remedy: Remedy) => void>(() => {});
 
 /** Holds the dialogs of the buttons within it, since a live row can vanish while its dialog is open. */
 export function Remedies({ onBegin, children }: { onBegin?(): void; children: ReactNode }) {
-  const [remedy, setRemedy] = useState<Remedy>();
-  function begin(chosen: Remedy) {
-    setRemedy(chosen);
+  const [overlay, open] = useOverlay();
+  function begin(remedy: Remedy) {
+    open((close) => <RemedyDialog remedy={remedy} onClose={close} />);
     onBegin?.();
   }
   return (
     <Begin value={begin}>
       {children}
-      {remedy && <RemedyDialog remedy={remedy} onClose={() => setRemedy(undefined)} />}
+      {overlay}
     </Begin>
   );
 }

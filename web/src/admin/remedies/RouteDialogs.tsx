@@ -1,10 +1,10 @@
 import { api, dataOf } from "../../api/client";
 import type { RouteStatus } from "../../api/schema.gen";
+import { toast } from "../../problems/toasts";
 import { Field } from "../../ui/Field";
 import { formatDuration, formatRelative } from "../format";
 import { useChange } from "../queries";
 import { FormDialog } from "../ui/FormDialog";
-import { toast } from "../ui/toasts";
 import { describeFailure } from "../words";
 
 interface RouteDialogProps {

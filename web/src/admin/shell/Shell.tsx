@@ -1,10 +1,9 @@
 import "./shell.css";
 import { Menu } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import { Toast } from "../../problems/Toast";
+import { Toasts } from "../../problems/toasts";
 import { Brand } from "../../ui/Brand";
 import { Icon } from "../../ui/Icon";
-import { Toasts } from "../ui/toasts";
 import { JumpBox } from "./JumpBox";
 import { Navigation } from "./Navigation";
 
@@ -47,7 +46,6 @@ export function Shell({ children }: { children: ReactNode }) {
         {children}
       </main>
       <Toasts />
-      <Toast />
     </div>
   );
 }

@@ -3,19 +3,20 @@ import type { ReactNode } from "react";
 import { api } from "../../api/client";
 import type { Tenant } from "../../api/schema.gen";
 import { ProblemNotice } from "../../problems/ProblemNotice";
+import { toast } from "../../problems/toasts";
+import { submitting } from "../../ui/Form";
 import { useAccess } from "../access";
 import { plural } from "../format";
 import { Conflict } from "../limits/Conflict";
 import { inheritFrom, inheritFromPlan } from "../limits/inheritance";
 import { LimitsForm } from "../limits/LimitsForm";
-import { type Editor, useEditor } from "../limits/useEditor";
+import { type Saving, useEditor } from "../limits/useEditor";
 import { planOptions } from "../plans/options";
 import { choicesQuery, ofTenant, POLL_MS, plansQuery, quotaQuery, readTenant } from "../queries";
 import { Action } from "../ui/Action";
 import { Segments, Select } from "../ui/controls";
 import { ignoreSecondClick } from "../ui/once";
 import { Loaded } from "../ui/states";
-import { toast } from "../ui/toasts";
 import { useUrlState } from "../ui/useUrlState";
 
 const layers = [
@@ -129,19 +130,10 @@ function OwnLimits({ tenant }: { tenant: Tenant }) {
   );
 }
 
-type Saving = Pick<Editor, "count" | "theirs" | "error" | "pending" | "save" | "discard">;
-
 function InlineForm({ editor, children }: { editor: Saving; children: ReactNode }) {
   const { count, theirs, error, pending, save, discard } = editor;
   return (
-    <form
-      className="form"
-      aria-label="Limits"
-      onSubmit={(event) => {
-        event.preventDefault();
-        save();
-      }}
-    >
+    <form aria-label="Limits" {...submitting(pending, save)}>
       {children}
       {(count > 0 || theirs.length > 0) && (
         <div className="action-bar">

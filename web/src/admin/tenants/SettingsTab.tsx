@@ -6,17 +6,16 @@ import { Problem } from "../../api/problem";
 import { queryClient } from "../../api/queryClient";
 import type { Tenant } from "../../api/schema.gen";
 import { Confirm } from "../../problems/Confirm";
-import { orToast } from "../../problems/Toast";
+import { orToast, toast } from "../../problems/toasts";
 import { Field } from "../../ui/Field";
 import { useAccess } from "../access";
 import { formatDate } from "../format";
-import { Conflict } from "../limits/Conflict";
+import { EditorDialog } from "../limits/EditorDialog";
 import { useEditor } from "../limits/useEditor";
 import { ofTenant, readTenant, refreshAfter, refreshConsole, tenantQuery } from "../queries";
 import { Action } from "../ui/Action";
 import { FormDialog } from "../ui/FormDialog";
 import { Section } from "../ui/Page";
-import { toast } from "../ui/toasts";
 import { useOverlay } from "../ui/useOverlay";
 
 export function SettingsTab({ tenant }: { tenant: Tenant }) {
@@ -101,17 +100,9 @@ function Rename({ tenant, onClose }: DialogProps) {
     onSaved: onClose,
   });
   return (
-    <FormDialog
-      title={`Rename ${tenant.name}`}
-      action="Save"
-      pending={editor.pending}
-      error={editor.error}
-      notice={<Conflict theirs={editor.theirs} />}
-      onSubmit={editor.save}
-      onClose={onClose}
-    >
+    <EditorDialog title={`Rename ${tenant.name}`} action="Save" editor={editor} onClose={onClose}>
       <Field {...editor.input("name")} />
-    </FormDialog>
+    </EditorDialog>
   );
 }
 

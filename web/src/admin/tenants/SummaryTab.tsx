@@ -3,6 +3,7 @@ import { Link } from "wouter";
 import { api, dataOf } from "../../api/client";
 import type { Override, PeriodUse, Tenant } from "../../api/schema.gen";
 import { Confirm } from "../../problems/Confirm";
+import { toast } from "../../problems/toasts";
 import { useAccess } from "../access";
 import { formatCompact, formatUsd } from "../format";
 import { LimitSummary } from "../limits/LimitSummary";
@@ -14,7 +15,6 @@ import { DataTable } from "../ui/DataTable";
 import { Section } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
-import { toast } from "../ui/toasts";
 import { useOverlay } from "../ui/useOverlay";
 
 export function SummaryTab({ tenant }: { tenant: Tenant }) {

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { ProblemNotice } from "../../problems/ProblemNotice";
 import { Dialog } from "../../ui/Dialog";
-import { isComposing } from "../../ui/ime";
+import { submitting } from "../../ui/Form";
 import { ignoreSecondClick } from "./once";
 
 interface FormDialogProps {
@@ -36,15 +36,7 @@ export function FormDialog(props: FormDialogProps) {
   } = props;
   return (
     <Dialog title={title} wide={wide} onClose={onClose}>
-      <form
-        className="form"
-        onKeyDown={(event) => event.key === "Enter" && isComposing(event) && event.preventDefault()}
-        onSubmit={(event) => {
-          event.preventDefault();
-          const values = new FormData(event.currentTarget);
-          if (!pending) onSubmit((name) => String(values.get(name) ?? "").trim());
-        }}
-      >
+      <form {...submitting(pending, (field) => onSubmit((name) => field(name).trim()))}>
         {children}
         <div className="form-footer">
           {notice}

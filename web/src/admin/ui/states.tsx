@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { ProblemNotice } from "../../problems/ProblemNotice";
+import { Button } from "../../ui/Button";
 
 export function Loading() {
   return (
@@ -27,9 +28,7 @@ export function Empty({ title, action, children }: { title: string; action?: Rea
 export function Failed({ error, onRetry }: { error: unknown; onRetry(): unknown }) {
   return (
     <ProblemNotice error={error}>
-      <button type="button" className="button small" onClick={() => onRetry()}>
-        Retry
-      </button>
+      <Button onClick={onRetry}>Retry</Button>
     </ProblemNotice>
   );
 }

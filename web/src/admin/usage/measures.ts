@@ -24,7 +24,7 @@ export const measures = {
   cost: {
     ...count("Cost", (row) => row.cost_usd),
     grain: 0.0001,
-    brief: (value) => (value >= 1 || value === 0 ? `$${compact(value)}` : formatUsd(value)),
+    brief: (value) => (Number.isInteger(value) ? `$${compact(value)}` : formatExactUsd(value)),
     round: formatUsd,
     exact: formatExactUsd,
   },

@@ -23,7 +23,7 @@ export function InstructionsDialog() {
         <label className="instructions">
           <span className="hint">The model reads this system prompt before every message in this chat.</span>
           <textarea
-            className="text-input"
+            className="control"
             name="prompt"
             rows={8}
             dir="auto"

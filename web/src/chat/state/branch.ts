@@ -65,6 +65,7 @@ export class Branch extends Store<BranchState> {
 
   /** Views the branch that has this version of a message. */
   async view(messageId: string): Promise<void> {
+    this.patch({ spotlight: undefined });
     await updateConversation(this.#id, { view_message_id: messageId });
     await this.#readBackTo(messageId);
   }
@@ -100,11 +101,14 @@ export class Branch extends Store<BranchState> {
   }
 
   async #readBackTo(messageId: string): Promise<void> {
+    const revision = this.#revision;
     let read = await listMessages(this.#id, EARLIER_PAGE);
     while (read.next_cursor && !read.data.some(({ id }) => id === messageId)) {
       const page = await listMessages(this.#id, LARGEST_PAGE, read.next_cursor);
       read = { ...page, data: [...page.data, ...read.data] };
     }
+    // What was read would undo a turn that has begun meanwhile.
+    if (revision !== this.#revision) return this.#readBackTo(messageId);
     this.#revision++;
     this.#takeEnd(read);
   }

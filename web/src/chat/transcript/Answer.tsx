@@ -1,7 +1,7 @@
 import { memo, useEffect, useRef } from "react";
 import type { Message } from "../../api/schema.gen";
 import { Markdown } from "../../markdown/Markdown";
-import { orToast } from "../../problems/Toast";
+import { orToast } from "../../problems/toasts";
 import { announce } from "../../ui/Announcer";
 import { CopyButton } from "../../ui/CopyButton";
 import { plural } from "../../ui/format";

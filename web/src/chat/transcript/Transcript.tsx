@@ -14,6 +14,7 @@ import { withUnsent } from "../state/provisional";
 import { Answer } from "./Answer";
 import { Question } from "./Question";
 import { Scrolling } from "./scrolling";
+import { useInSlices } from "./useInSlices";
 
 export function Transcript() {
   const { thread } = useChat();
@@ -22,6 +23,10 @@ export function Transcript() {
   const busy = useStore(thread.busy);
   const [scrolling] = useState(() => new Scrolling());
   const messages = withUnsent(stored, turn);
+  const rows = useInSlices(
+    messages.map((message, index) => ({ key: placeOf(message, messages[index - 1]), message, index })),
+  );
+  const lit = rows.some(({ message }) => message.id === spotlight?.id) ? spotlight : undefined;
   // The mark is that of the latest answer which got as far as a model.
   const trimmed = messages.findLast(({ trimmed, usage }) => trimmed ?? usage)?.trimmed;
 
@@ -29,11 +34,11 @@ export function Transcript() {
     if (turn) scrolling.follow();
   }, [scrolling, turn]);
   useLayoutEffect(() => {
-    const message = spotlight && document.getElementById(spotlight.id);
+    const message = lit && document.getElementById(lit.id);
     if (!message) return;
     scrolling.show(message);
     message.focus({ preventScroll: true });
-  }, [scrolling, spotlight]);
+  }, [scrolling, lit]);
 
   return (
     <div className="transcript" data-busy={busy || undefined}>
@@ -41,8 +46,8 @@ export function Transcript() {
       <section ref={scrolling.attach} data-scroller aria-label="Conversation" tabIndex={0}>
         <div className="column messages">
           {earlier && <Earlier scrolling={scrolling} />}
-          {messages.map((message, index) => (
-            <Fragment key={placeOf(message, messages[index - 1])}>
+          {rows.map(({ key, message, index }) => (
+            <Fragment key={key}>
               {message.id === trimmed?.first_kept_id && (
                 <p className="trim-mark">
                   <Icon name="trimmed" />

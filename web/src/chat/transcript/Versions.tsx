@@ -1,5 +1,5 @@
 import type { Message } from "../../api/schema.gen";
-import { orToast } from "../../problems/Toast";
+import { orToast } from "../../problems/toasts";
 import { IconButton } from "../../ui/IconButton";
 import { useStore } from "../../ui/store";
 import { useChat } from "../context";

@@ -1,0 +1,55 @@
+import "./toasts.css";
+import { Icon } from "../ui/Icon";
+import { Store, useStore } from "../ui/store";
+import { ProblemNotice } from "./ProblemNotice";
+import { RetryButton } from "./RetryButton";
+
+const SHOWN_MS = 6000;
+const MOST_SHOWN = 2;
+
+const successes = new Store<{ id: number; text: string }[]>([]);
+const failure = new Store<{ heading: string; error: unknown; retry(): void } | undefined>(undefined);
+let lastId = 0;
+
+const dismiss = (id: number) => successes.set(successes.get().filter((other) => other.id !== id));
+
+/** Says for a moment that something was done. */
+export function toast(text: string): void {
+  successes.set([...successes.get(), { id: ++lastId, text }].slice(-MOST_SHOWN));
+  setTimeout(dismiss, SHOWN_MS, lastId);
+}
+
+/**
+ * Runs an action that has no place of its own to show a failure, such as a menu's. A failure stays until it is
+ * dismissed, so that there is time to read it and to copy its request id.
+ */
+export function orToast(heading: string, action: () => Promise<unknown>): void {
+  failure.set(undefined);
+  action().catch((error) => failure.set({ heading, error, retry: () => orToast(heading, action) }));
+}
+
+export function Toasts() {
+  const failed = useStore(failure);
+  return (
+    <>
+      {failed && (
+        <div className="failure-toast">
+          <ProblemNotice error={failed.error} heading={failed.heading} onDismiss={() => failure.set(undefined)}>
+            <RetryButton error={failed.error} onRetry={failed.retry} />
+          </ProblemNotice>
+        </div>
+      )}
+      <div className="success-toasts" aria-live="polite">
+        {useStore(successes).map(({ id, text }) => (
+          <div key={id}>
+            <Icon name="check" />
+            <p>{text}</p>
+            <button type="button" className="icon-button" aria-label="Dismiss" onClick={() => dismiss(id)}>
+              <Icon name="close" />
+            </button>
+          </div>
+        ))}
+      </div>
+    </>
+  );
+}
