@@ -6,6 +6,7 @@ export default defineConfig(tests, {
   testMatch: "*.bench.ts",
   outputDir: "../test-results/bench",
   workers: 1,
+  use: { reuseContext: false, reducedMotion: "no-preference" },
   timeout: 300_000,
   reporter: [["dot"], ["./table.ts"]],
 });

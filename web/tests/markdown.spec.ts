@@ -5,12 +5,10 @@ import { expectAccessible } from "./support/axe";
 
 const unchanged = (texts: string[]) => texts.map((text): [string, string] => [text, text]);
 
-test("an answer is rendered, with code and maths that the server sends only then", async ({ page, app, ownServer }) => {
-  await ownServer.start({ tour: { text: TOUR } });
-  await ownServer.setUp();
+test("an answer is rendered, with code and maths that the server sends only then", async ({ page, app, server }) => {
   const requests: string[] = [];
   page.on("request", (request) => requests.push(request.url()));
-  await app.open(ownServer);
+  await app.open(server);
   expect(requests.filter((url) => /highlight|typeset|woff/.test(url))).toEqual([]);
 
   const font = page.waitForResponse(/\.woff2$/);
@@ -20,7 +18,8 @@ test("an answer is rendered, with code and maths that the server sends only then
   await expect(app.answer.getByRole("math")).toHaveCount(6);
   await expect(app.answer.locator(".hljs-keyword").first()).toHaveText("func");
   expect((await font).headers()["content-type"]).toBe("font/woff2");
-  expect(requests.filter((url) => !url.startsWith(`${ownServer.url}/`))).toEqual([]);
+  expect(requests.filter((url) => !url.startsWith(`${server.url}/`))).toEqual([]);
+  await server.reset();
 });
 
 test("Markdown reads as the model meant it", async ({ stage }) => {

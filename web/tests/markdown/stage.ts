@@ -1,6 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { extname, join } from "node:path";
 import { expect, type Locator, type Page } from "@playwright/test";
 import { build } from "vite";
 import { test as base } from "../support/fixtures";
@@ -52,26 +50,41 @@ export class Stage {
   }
 }
 
-export const test = base.extend<{ stage: Stage }, { stageFiles: string }>({
-  stageFiles: [
-    // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's dependencies from this pattern
-    async ({}, use) => {
-      const outDir = await mkdtemp(join(tmpdir(), "sluice-markdown-"));
-      const configFile = join(import.meta.dirname, "../../vite.config.ts");
-      await build({ configFile, root: import.meta.dirname, base: "/stage/", logLevel: "error", build: { outDir } });
-      await use(outDir);
-      await rm(outDir, { recursive: true });
-    },
-    { scope: "worker" },
-  ],
+/** Returns the page's files, by their paths. */
+async function buildStage(): Promise<Map<string, Buffer>> {
+  const configFile = join(import.meta.dirname, "../../vite.config.ts");
+  const built = await build({
+    configFile,
+    root: import.meta.dirname,
+    base: "/stage/",
+    logLevel: "error",
+    build: { write: false },
+  });
+  const files = "output" in built ? built.output : [];
+  return new Map(
+    files.map((file) => [`/stage/${file.fileName}`, Buffer.from("code" in file ? file.code : file.source)]),
+  );
+}
 
+const contentTypes: Record<string, string> = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css" };
+
+// As a worker's fixture, this would give these tests workers of their own, each with a browser and a server.
+let stageFiles: ReturnType<typeof buildStage> | undefined;
+
+export const test = base.extend<{ stage: Stage }>({
   // The page has the real server's origin and Content-Security-Policy.
-  async stage({ page, server, stageFiles }, use) {
+  async stage({ page, server }, use) {
+    stageFiles ??= buildStage();
+    const files = await stageFiles;
     const policy = (await fetch(server.url)).headers.get("Content-Security-Policy") ?? "";
     expect(policy).toContain("default-src 'none'");
     await page.route(`${server.url}/stage/**`, (route) => {
-      const path = join(stageFiles, route.request().url().split("/stage/")[1] ?? "");
-      return route.fulfill({ path, headers: { "Content-Security-Policy": policy } });
+      const { pathname } = new URL(route.request().url());
+      return route.fulfill({
+        body: files.get(pathname),
+        contentType: contentTypes[extname(pathname)],
+        headers: { "Content-Security-Policy": policy },
+      });
     });
     const elsewhere: string[] = [];
     page.on("request", (request) => request.url().startsWith(`${server.url}/`) || elsewhere.push(request.url()));

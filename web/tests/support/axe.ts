@@ -1,13 +1,21 @@
-import { AxeBuilder } from "@axe-core/playwright";
+import { readFileSync } from "node:fs";
 import { expect, type Page } from "@playwright/test";
+import type Axe from "axe-core";
+
+declare const axe: typeof Axe;
+
+const script = readFileSync(new URL(import.meta.resolve("axe-core/axe.min.js")), "utf8");
 
 /** Checks the page as it stands, in light and in dark. */
 export async function expectAccessible(page: Page): Promise<void> {
+  // Loading axe costs as much as a scan, so a document gets it once.
+  if (await page.evaluate(() => typeof axe === "undefined")) await page.evaluate(script);
   for (const colorScheme of ["dark", "light"] as const) {
     await page.emulateMedia({ colorScheme });
-    // The legacy mode saves opening a second tab, which only pages with frames need.
-    const axe = new AxeBuilder({ page }).setLegacyMode();
-    const { violations } = await (colorScheme === "dark" ? axe.withRules("color-contrast") : axe).analyze();
+    const violations = await page.evaluate(
+      async (runOnly) => (await axe.run({ runOnly, resultTypes: ["violations"] })).violations,
+      colorScheme === "dark" ? ["color-contrast"] : undefined,
+    );
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
     expect(serious.map(({ id, nodes }) => ({ colorScheme, id, at: nodes.map(({ html }) => html) }))).toEqual([]);
   }

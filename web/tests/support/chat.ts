@@ -27,7 +27,7 @@ export class Chat {
   constructor(page: Page) {
     this.page = page;
     this.input = page.getByRole("textbox", { name: "Message", exact: true });
-    this.picker = page.getByRole("button", { name: /^Model:/ });
+    this.picker = page.locator("button[aria-label^='Model:']");
     this.sidebar = page.getByRole("navigation", { name: "Chats" });
     this.chats = this.sidebar.getByRole("listitem").getByRole("link");
     this.search = page.getByRole("searchbox", { name: "Search chats" });
@@ -72,8 +72,10 @@ export class Chat {
   async choose(model: string): Promise<void> {
     if ((await this.picker.textContent()) === model) return;
     await this.picker.click();
-    await this.page.getByRole("listbox").getByText(model, { exact: true }).click();
-    await expect(this.page.getByRole("listbox")).toBeHidden();
+    // Most tests choose, and to scroll the list and aim at a row would cost as much as their answer.
+    const list = this.page.locator("[role=listbox]");
+    await list.getByText(model, { exact: true }).dispatchEvent("click");
+    await list.waitFor({ state: "detached" });
   }
 
   /** Opens a menu, and chooses from it. */

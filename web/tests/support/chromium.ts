@@ -3,6 +3,8 @@ import { delimiter, join, resolve } from "node:path";
 
 // Each test's window would draw these unseen, at more cost than most tests.
 const addressBarPopups = ["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"];
+// These start a process or a frame for each page that a test loads.
+const rendererChurn = ["SpareRendererForSitePerProcess", "RenderDocument"];
 // Our flag replaces Playwright's own list, so what keeps the browser quiet and steady is named again.
 const backgroundTraffic = [
   "AimEnabled",
@@ -16,7 +18,7 @@ const unsteadyUnderAutomation = ["DestroyProfileOnBrowserClose", "HttpsUpgrades"
 export const chromiumFlags = [
   "--disable-gpu",
   "--disable-quic",
-  `--disable-features=${[...addressBarPopups, ...backgroundTraffic, ...unsteadyUnderAutomation].join(",")}`,
+  `--disable-features=${[...addressBarPopups, ...rendererChurn, ...backgroundTraffic, ...unsteadyUnderAutomation].join(",")}`,
 ];
 
 /** Finds the installed browser. $CHROMIUM may be a path, or a name on the PATH. */

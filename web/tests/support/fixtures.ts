@@ -52,6 +52,7 @@ export const test = base.extend<TestFixtures, { server: Server }>({
       addEventListener("securitypolicyviolation", (event) => console.error(`CSP: ${event.violatedDirective}`));
     });
     await use(context);
+    await context.setOffline(false); // the next test has the same context, and Playwright resets all but this
     expect(faults).toEqual([]);
   },
 

@@ -1,4 +1,4 @@
-import { longFence, longTable } from "../markdown/corpus";
+import { longFence, longTable, TOUR } from "../markdown/corpus";
 
 const frame = (delta: object, finish: string | null = null) =>
   `data: ${JSON.stringify({ object: "chat.completion.chunk", choices: [{ index: 0, delta, finish_reason: finish }] })}\n\n`;
@@ -27,6 +27,7 @@ export const scriptedSteps = {
   listing: { text: `${LISTING} Never said.`, after: LISTING.split(" ").length, pause: "1h" },
   thinking: { reasoning: "Let me weigh this up.", text: "Never said.", after: 3, pause: "1h" },
   markup: { text: MARKUP, reasoning: MARKUP },
+  tour: { text: TOUR },
   unicode: { text: UNICODE },
   "too-long": rawAnswer("As far as it goes", "length"),
   censored: rawAnswer("Up to a point", "content_filter"),
