@@ -54,7 +54,7 @@ export class Server {
     const settings = { ...this.#settings, DATABASE_URL, SLUICE_LISTEN: "127.0.0.1:0", SLUICE_DRAIN_TIMEOUT: "0s" };
     const peer = new SluiceProcess([], this.#folder, settings);
     this.#peers.push(peer);
-    return peer.printed(/models at (\S+)\n/);
+    return peer.printed(/models? at (\S+)\n/);
   }
 
   /** Calls the admin API. */
@@ -153,7 +153,7 @@ export class Server {
       SLUICE_ADMIN_TOKEN: this.#adminToken,
       SLUICE_DRAIN_TIMEOUT: "0s",
     });
-    this.url = await this.#process.printed(/models at (\S+)\n/);
+    this.url = await this.#process.printed(/models? at (\S+)\n/);
     return this.#process;
   }
 
