@@ -175,7 +175,8 @@ func (c *callerConn) Close() error {
 // hangUp first lets a caller who is still sending finish, if asked to. Closing on unread bytes
 // resets the connection, and the caller would see that in place of the error that explains it.
 func (c *callerConn) hangUp() {
-	if tcp, ok := c.accepted.(*net.TCPConn); ok && c.linger.Swap(false) && tcp.CloseWrite() == nil && tcp.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
+	tcp, isTCP := c.accepted.(*net.TCPConn)
+	if isTCP && c.linger.Swap(false) && tcp.CloseWrite() == nil && tcp.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
 		_, _ = io.Copy(io.Discard, tcp)
 	}
 	c.forget()

@@ -74,23 +74,10 @@ func (s *Service) Records(ctx context.Context, tenantID int64, filter openapi.Li
 
 // AllRecords reads every one of a tenant's batches, a page at a time. An error is the last thing that it yields.
 func (s *Service) AllRecords(ctx context.Context, tenantID int64) iter.Seq2[openapi.BatchRecord, error] {
-	return func(yield func(openapi.BatchRecord, error) bool) {
-		for filter := (openapi.ListBatchesParams{Limit: new(maxRecordsListed)}); ; {
-			page, err := s.Records(ctx, tenantID, filter)
-			if err != nil {
-				yield(openapi.BatchRecord{}, err)
-				return
-			}
-			for _, record := range page.Data {
-				if !yield(record, nil) {
-					return
-				}
-			}
-			if filter.Cursor = page.NextCursor; filter.Cursor == nil {
-				return
-			}
-		}
-	}
+	return postgres.Pages(func(cursor *string) ([]openapi.BatchRecord, *string, error) {
+		page, err := s.Records(ctx, tenantID, openapi.ListBatchesParams{Limit: new(maxRecordsListed), Cursor: cursor})
+		return page.Data, page.NextCursor, err
+	})
 }
 
 // Detail gives a batch and what went wrong with it, but nothing that its lines or their answers say.
