@@ -57,6 +57,8 @@ func TestABackupTakenInFullFlightRestoresIntoAWorkingInstallation(t *testing.T) 
 	run(in(oldDir), 0, "", "backup", file+".stopped")
 	run(in(newDir), 1, "there is no Sluice database", "backup", file)
 	run(setup{beside: old.site, env: map[string]string{"DATABASE_URL": "postgres:///elsewhere"}}, 1, "use pg_dump", "backup", file)
+	info, err = os.Stat(file + ".stopped")
+	must(t, err)
 	must(t, os.Truncate(file+".stopped", info.Size()-2000))
 	run(in(newDir), 1, "nothing was restored", "restore", file+".stopped")
 
