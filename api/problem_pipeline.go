@@ -15,7 +15,6 @@ import (
 	"sluice/resilience/breaker"
 	"sluice/tenants"
 	"sluice/tenants/ledger"
-	"sluice/tenants/providerstate"
 )
 
 // explainPipeline words the pipeline's errors. It returns nil for any other.
@@ -135,7 +134,7 @@ func explainRejection(e *chat.ProviderError) *problem {
 func explainState(err error) *problem {
 	if unknown, ok := errors.AsType[*chat.UnknownStateError](err); ok {
 		p := notFound(fmt.Sprintf("%s was not found. An id can be used for %s, by the tenant that was given it, and not if it came with store: false.",
-			unknown.Param, inWords(providerstate.Lifetime)))
+			unknown.Param, inWords(ledger.KeptFor)))
 		if p.Param = &unknown.Param; unknown.Param == "previous_response_id" {
 			p.status, p.Code = fiber.StatusBadRequest, "previous_response_not_found"
 		}

@@ -8,6 +8,7 @@ import (
 	"sluice/providers"
 	"sluice/providers/wire"
 	"sluice/resilience/pacing"
+	"sluice/tenants/ledger"
 )
 
 // attempt is one call to a provider, and the observer of it.
@@ -59,7 +60,7 @@ func (r *run) attempt(ctx context.Context, t target, permit *pacing.Permit) (res
 		r.Router.AnnounceWait(t.Route, result.Failure)
 	}
 	a.charge(&result)
-	r.record(t.Route, result.Kept)
+	r.kept = ledger.Kept{Provider: t.Route.Provider.Name, Tokens: result.Kept}
 	return result
 }
 

@@ -19,16 +19,13 @@ import (
 	"sluice/resilience/overload"
 	"sluice/tenants"
 	"sluice/tenants/ledger"
-	"sluice/tenants/providerstate"
 )
 
 // Pipeline serves requests of every endpoint family.
 type Pipeline struct {
 	Router *routing.Router
 	Ledger *ledger.Ledger
-	// State is needed only for the families whose requests can name state at a provider.
-	State *providerstate.Store
-	Log   *slog.Logger
+	Log    *slog.Logger
 	// Observers are given each request's Report once it is settled or refused. They must not block.
 	Observers []func(context.Context, *Report)
 	// Backlog says whether the node has room for another request. It is asked before the request is read.
@@ -96,8 +93,8 @@ type run struct {
 	ticket   *ledger.Ticket
 	reserved money.Amount
 
-	holder      holder
-	awaitRecord func() // nil unless the answer gave out ids
+	holder holder
+	kept   ledger.Kept
 }
 
 // Complete runs a request to its end. It returns what the caller has yet to be sent: an unstreamed
@@ -207,14 +204,11 @@ func (r *run) finish(ctx context.Context, err error) {
 			Outcome: report.Outcome, ServedModel: report.ServedModel, UsageEstimated: report.UsageEstimated,
 			PromptTokens: report.Usage.Prompt, CompletionTokens: report.Usage.Completion, ReasoningTokens: report.Usage.Reasoning,
 			CachedTokens: report.Usage.Cached, CacheWriteTokens: report.Usage.CacheWrite,
-			Cost: report.Cost, AbandonedCost: report.AbandonedCost, Sent: report.sent, Evidence: evidence,
+			Cost: report.Cost, AbandonedCost: report.AbandonedCost, Sent: report.sent, Evidence: evidence, Kept: r.kept,
 			Reason: report.Reason, FirstToken: time.Duration(*cmp.Or(report.FirstToken, new(Millis))),
 		})
 	} else if turnedAway(err) && !unseen {
 		r.Ledger.CountRefusal(r.Principal.Tenant.ID, report.Caller, report.RequestedModel, report.Reason)
-	}
-	if r.awaitRecord != nil {
-		r.awaitRecord()
 	}
 	if r.Watcher != nil {
 		r.Watcher.Concluded(report)

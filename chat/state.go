@@ -40,7 +40,7 @@ func (r *run) recall(ctx context.Context) error {
 	for i, reference := range references {
 		ids[i] = reference.ID
 	}
-	found, err := r.State.Find(ctx, r.Principal.Tenant.ID, ids)
+	found, err := r.Ledger.FindKept(ctx, r.Principal.Tenant.ID, ids)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
@@ -74,11 +74,4 @@ func (r *run) reachesState(model *routing.Model) bool {
 	return model.HasRoute(func(route *routing.Route) bool {
 		return r.holder.admits(route) && route.Speaks(r.Body.Family) && r.limits.AllowsRegion(route.Provider.Region)
 	})
-}
-
-// record makes the ids that an answer gave out the tenant's own. They are committed beside the settlement.
-func (r *run) record(route *routing.Route, kept map[string]int) {
-	if len(kept) > 0 {
-		r.awaitRecord = r.State.Record(r.Principal.Tenant.ID, route.Provider.Name, kept)
-	}
 }

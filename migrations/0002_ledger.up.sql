@@ -73,6 +73,17 @@ CREATE TABLE open_requests (
     requested_model text NOT NULL
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = false);
 
+-- Which tenant was given which ids of state that a provider keeps, such as stored responses and their items.
+CREATE TABLE provider_state (
+    tenant_id bigint NOT NULL,
+    given_at  timestamptz NOT NULL,
+    tokens    integer NOT NULL, -- what the id adds to a prompt
+    id_hash   bytea NOT NULL, -- SHA-256, since an id can be any string of any length
+    provider  text NOT NULL, -- its name in the policy
+    PRIMARY KEY (tenant_id, id_hash)
+);
+CREATE INDEX ON provider_state (given_at);
+
 -- One meter's buckets, after a verdict. A rate is NULL where there is no limit.
 CREATE TYPE reading AS (
     of_caller           boolean,

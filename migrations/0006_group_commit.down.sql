@@ -1,2 +1,2 @@
 DROP FUNCTION commit_group, settle_requests, correct_write_offs;
-DROP TYPE refusal_count, settlement;
+DROP TYPE kept_id, refusal_count, settlement;

@@ -22,6 +22,8 @@ CREATE TYPE settlement AS (
 
 CREATE TYPE refusal_count AS (tenant_id bigint, key_id uuid, person_id uuid, model text, reason text, refusals bigint);
 
+CREATE TYPE kept_id AS (tenant_id bigint, tokens integer, id_hash bytea, provider text);
+
 -- A request that was settled for a silent node has only its prompt. If that node lives to report it, the report takes
 -- the place of that guess, in the same hour, so that the request still counts once.
 CREATE FUNCTION correct_write_offs(now_ns bigint, settlements settlement[],
@@ -131,7 +133,7 @@ END $$;
 
 -- The node names, once each, the tenants and holders that its rows are under. Their meters are read once, and written once.
 CREATE FUNCTION commit_group(node bigint, group_number bigint, tenant_ids bigint[], holders uuid[],
-    settlements settlement[], admissions admission[], refused refusal_count[])
+    settlements settlement[], admissions admission[], refused refusal_count[], kept kept_id[])
 RETURNS verdict[] LANGUAGE plpgsql AS $$
 DECLARE
     -- Every node locks in this order, so groups cannot deadlock. A tenant that was forgotten has no meter.
@@ -160,6 +162,11 @@ BEGIN
         INSERT INTO fresh_usage (tenant_id, hour, key_id, person_id, model, outcome, reason, refused)
         SELECT r.tenant_id, date_trunc('hour', now(), 'UTC'), r.key_id, r.person_id, r.model, 'refused', r.reason, r.refusals
         FROM unnest(refused) r WHERE r.tenant_id = ANY (locked);
+    END IF;
+
+    IF cardinality(kept) > 0 THEN
+        INSERT INTO provider_state SELECT tenant_id, moment, tokens, id_hash, provider FROM unnest(kept) WHERE tenant_id = ANY (locked)
+        ON CONFLICT DO NOTHING;
     END IF;
 
     UPDATE nodes SET last_group = group_number, last_verdicts = verdicts

@@ -50,7 +50,10 @@ func (s *Store) Erasing(ctx context.Context) ([]int64, error) {
 
 // EndErasure removes the last of a tenant, once its usage is gone.
 func (s *Store) EndErasure(ctx context.Context, id int64) error {
-	if _, err := s.pool.Exec(ctx, `DELETE FROM tenants WHERE id = $1 AND erased_at IS NOT NULL`, id); err != nil {
+	const q = `
+		WITH gone AS (DELETE FROM tenants WHERE id = $1 AND erased_at IS NOT NULL RETURNING id)
+		DELETE FROM provider_state WHERE tenant_id IN (TABLE gone)`
+	if _, err := s.pool.Exec(ctx, q, id); err != nil {
 		return fmt.Errorf("remove an erased tenant: %w", err)
 	}
 	return nil

@@ -30,7 +30,6 @@ import (
 	"sluice/tenants/erasure"
 	"sluice/tenants/ledger"
 	"sluice/tenants/people"
-	"sluice/tenants/providerstate"
 	"sluice/tenants/reports"
 	"sluice/web"
 )
@@ -50,7 +49,6 @@ type node struct {
 	pool    *pgxpool.Pool
 	bus     *postgres.Bus
 	drains  *routing.Drains
-	state   *providerstate.Store
 	tenants *tenants.Store
 	people  *people.Store
 	ledger  *ledger.Ledger
@@ -146,9 +144,6 @@ func (n *node) openStores(ctx context.Context, mailer *mail.Sender) (err error) 
 	if n.drains, err = routing.OpenDrains(ctx, n.router, n.pool, n.bus); err != nil {
 		return err
 	}
-	// It stops after the ledger, and so has as long to wait for a database that is away.
-	n.state = providerstate.NewStore(n.pool, n.log)
-	n.background(n.state.Run)
 	if n.ledger, err = ledger.Open(ctx, n.pool, n.bus, n.log, n.settings.ledger); err != nil {
 		return err
 	}
@@ -168,7 +163,7 @@ func (n *node) openStores(ctx context.Context, mailer *mail.Sender) (err error) 
 
 // openPipeline also opens the conversations and the batches, which send their requests through it.
 func (n *node) openPipeline() (err error) {
-	n.pipeline = &chat.Pipeline{Router: n.router, Ledger: n.ledger, State: n.state, Log: n.log}
+	n.pipeline = &chat.Pipeline{Router: n.router, Ledger: n.ledger, Log: n.log}
 	n.conversations = conversations.Open(conversations.Config{
 		Database: n.pool, Pipeline: n.pipeline, Log: n.log, Explain: api.ExplainAnswers(n.log),
 	}, n.bus)

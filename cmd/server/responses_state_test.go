@@ -72,8 +72,9 @@ func TestAResponseDoesNotEndBeforeItsIDsAreRecorded(t *testing.T) {
 	began := time.Now()
 	id := c.respond(input("m")).get("id").Str
 	wantEqual(t, "it waited", time.Since(began) >= 2*time.Second, true)
-	must(t, locked.Rollback(t.Context()))
-	eventually(t, "the ids to be recorded", func() bool { return c.respond(input("m", after(id))).status == http.StatusOK })
+	// A follow-up that comes before they are written waits for them.
+	time.AfterFunc(200*time.Millisecond, func() { _ = locked.Rollback(t.Context()) })
+	wantStatus(t, c.respond(input("m", after(id))), http.StatusOK)
 }
 
 func TestAFollowUpGoesOnlyToTheAccountThatHoldsItsState(t *testing.T) {
@@ -136,7 +137,7 @@ func TestIDsAreKeptOnlyWhileTheyAreOfUse(t *testing.T) {
 	wantStatus(t, c.respond(input("m", after(unstored.get("id").Str))), http.StatusBadRequest, "error.code", "previous_response_not_found")
 
 	old := c.respond(input("m"))
-	_, err := s.node.pool.Exec(t.Context(), `UPDATE provider_state SET expires_at = now()`)
+	_, err := s.node.pool.Exec(t.Context(), `UPDATE provider_state SET given_at = now() - interval '30 days'`)
 	must(t, err)
 	wantStatus(t, c.respond(input("m", after(old.get("id").Str))), http.StatusBadRequest, "error.reason", "unknown_state")
 

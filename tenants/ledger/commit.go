@@ -63,12 +63,13 @@ func (l *Ledger) send(ctx context.Context, g *group, self *identity) (verdicts [
 	defer cancel()
 
 	settlements := make([]settlementRow, len(g.settlements))
+	var kept []keptRow
 	for i, s := range g.settlements {
-		settlements[i] = s.row
+		settlements[i], kept = s.row, append(kept, s.kept...)
 	}
 	tenantIDs, holders := g.holders()
-	const q = `SELECT commit_group($1, $2, $3, $4, $5, $6, $7)`
-	err = l.commits.QueryRow(ctx, q, self.id, self.groups, tenantIDs, holders, settlements, g.admissions, g.refusals).Scan(&verdicts)
+	const q = `SELECT commit_group($1, $2, $3, $4, $5, $6, $7, $8)`
+	err = l.commits.QueryRow(ctx, q, self.id, self.groups, tenantIDs, holders, settlements, g.admissions, g.refusals, kept).Scan(&verdicts)
 	if err == nil || postgres.IsAway(err) {
 		return verdicts, err
 	}
@@ -121,7 +122,7 @@ func (l *Ledger) isolate(ctx context.Context, g *group, err error) {
 }
 
 // salvage settles with less, since the slot must come back: first without the evidence, then
-// without the usage. The log keeps what the ledger could not.
+// without the usage, then without its ids. The log keeps what the ledger could not.
 func (l *Ledger) salvage(ctx context.Context, g *group, err error) {
 	s := &g.settlements[0]
 	l.log.Error("the ledger rejected a settlement", "id", uuid.UUID(s.row.ID), "settlement", s.row, "error", err)
@@ -130,6 +131,8 @@ func (l *Ledger) salvage(ctx context.Context, g *group, err error) {
 		s.row.Evidence = noEvidence
 	case s.row != bare:
 		s.row = bare
+	case s.kept != nil:
+		s.kept = nil
 	default:
 		close(s.done)
 		return

@@ -47,6 +47,7 @@ type Ledger struct {
 	lines       map[int64]*line
 	arrivals    int // since the last group was gathered
 	settlements []pendingSettlement
+	overdue     <-chan struct{}                       // closed once the last settlement that was not waited for is committed; may be nil
 	running     map[uuid.UUID]context.CancelCauseFunc // ends the lease of each ticket that is out
 	cancelled   map[uuid.UUID]Cancellation            // as last read
 	refusals    map[refusalKey]int64
@@ -94,6 +95,7 @@ func Open(ctx context.Context, pool *pgxpool.Pool, bus *postgres.Bus, log *slog.
 	l.stop = stop
 	l.workers.Go(func() { l.commitGroups(running) })
 	l.workers.Go(func() { l.keepAlive(running) })
+	l.workers.Go(func() { l.sweepKept(running) })
 	return l, nil
 }
 

@@ -61,6 +61,13 @@ type refusalRow struct {
 	Refusals int64
 }
 
+type keptRow struct {
+	TenantID int64
+	Tokens   int32
+	IDHash   []byte
+	Provider string
+}
+
 type verdict struct {
 	Kind       string
 	Reason     string
@@ -85,7 +92,7 @@ const (
 )
 
 func registerTypes(ctx context.Context, conn *pgx.Conn) error {
-	types, err := conn.LoadTypes(ctx, []string{"_admission", "_settlement", "_refusal_count", "_verdict"})
+	types, err := conn.LoadTypes(ctx, []string{"_admission", "_settlement", "_refusal_count", "_kept_id", "_verdict"})
 	if err != nil {
 		return fmt.Errorf("load the ledger's types: %w", err)
 	}

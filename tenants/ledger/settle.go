@@ -52,6 +52,7 @@ type Settlement struct {
 	Sent bool
 	// Evidence is a JSON object, stored as it is.
 	Evidence []byte
+	Kept     Kept
 }
 
 // Ticket is an admitted request's hold on its limits.
@@ -74,6 +75,7 @@ type pendingSettlement struct {
 	tenantID int64
 	holder   uuid.UUID
 	row      settlementRow
+	kept     []keptRow
 	due      time.Time // until then it may wait for a commit to join
 	done     chan struct{}
 }
@@ -89,8 +91,10 @@ func (w *waiter) unsent(outcome Outcome, reason string) pendingSettlement {
 // Settle records the request and gives back what it held. It returns once that is committed;
 // if the database is away it returns after two seconds, and the commit follows.
 func (t *Ticket) Settle(settlement Settlement) {
-	pending := pendingSettlement{tenantID: t.tenantID, holder: t.holder, row: settlement.row(t.id), done: make(chan struct{})}
-	pending.due = settleBy(t.admitted, time.Now())
+	pending := pendingSettlement{
+		tenantID: t.tenantID, holder: t.holder, row: settlement.row(t.id), kept: settlement.Kept.rows(t.tenantID),
+		due: settleBy(t.admitted, time.Now()), done: make(chan struct{}),
+	}
 	t.ledger.enqueue(func() {
 		t.ledger.endLeaseLocked(t.id)
 		t.ledger.settlements = append(t.ledger.settlements, pending)
@@ -98,6 +102,9 @@ func (t *Ticket) Settle(settlement Settlement) {
 	select {
 	case <-pending.done:
 	case <-time.After(settlePatience):
+		t.ledger.mu.Lock()
+		defer t.ledger.mu.Unlock()
+		t.ledger.overdue = pending.done
 	}
 }
 
