@@ -66,25 +66,32 @@ func spareAddresses(t *testing.T, count int) (addresses []string) {
 // startNginx runs deploy/nginx/sluice.conf with no change but its port.
 func startNginx(t *testing.T, address string, nodes ...string) (log *lockedBuffer) {
 	t.Helper()
-	binary, err := exec.LookPath("nginx")
-	if err != nil {
-		binary = "/usr/sbin/nginx"
-	}
-	certificate, dir := loopbackCertificate(), t.TempDir()
+	certificate := loopbackCertificate()
 	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
 	must(t, err)
 	servers := ""
 	for _, node := range nodes {
 		servers += strings.Replace(shipped(t, "deploy/nginx/nodes.conf"), "127.0.0.1:8080", node, 1)
 	}
-	must(t, os.Mkdir(filepath.Join(dir, "sluice"), 0o700))
-	for name, content := range map[string]string{
-		"nginx.conf":        nginxMain,
+	return runNginx(t, address, map[string]string{
 		"sluice.conf":       strings.Replace(shipped(t, "deploy/nginx/sluice.conf"), "listen 443", "listen "+address, 1),
 		"sluice/nodes.conf": servers,
 		"sluice/cert.pem":   string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})),
 		"sluice/key.pem":    string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
-	} {
+	})
+}
+
+// runNginx runs nginxMain beside these files, whose sluice.conf must listen on address.
+func runNginx(t *testing.T, address string, files map[string]string) (log *lockedBuffer) {
+	t.Helper()
+	binary, err := exec.LookPath("nginx")
+	if err != nil {
+		binary = "/usr/sbin/nginx"
+	}
+	dir := t.TempDir()
+	must(t, os.Mkdir(filepath.Join(dir, "sluice"), 0o700))
+	files["nginx.conf"] = nginxMain
+	for name, content := range files {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 

@@ -91,6 +91,23 @@ func TestTwoNodesBehindNginxWithTLS(t *testing.T) {
 	wantEqual(t, "attempts", len(front.callsTo("other")), 3)
 }
 
+func TestNginxWithItsDefaultsPassesEachTokenOnAtOnce(t *testing.T) {
+	t.Parallel()
+	node := start(t, setup{})
+	address, front := spareAddresses(t, 1)[0], *node
+	runNginx(t, address, map[string]string{"sluice.conf": fmt.Sprintf("server { listen %s; location / { proxy_pass %s; } }", address, node.url)})
+	front.url = "http://" + address
+	acme := node.tenant("").at(&front)
+
+	// The provider goes on only once the first token is here.
+	step, release := held()
+	node.script("m", step)
+	stream := acme.open(ask("m", streamed))
+	stream.readUntil("Hello", 1)
+	release()
+	wantWholeStream(t, stream.readAll(), greeting)
+}
+
 func TestNginxStoresALargeBodyOnlyForACallerWhomSluiceKnows(t *testing.T) {
 	t.Parallel()
 	node := start(t, setup{settings: func(c *serveCommand) {
