@@ -6,6 +6,7 @@ import (
 
 	"github.com/gofiber/fiber/v2"
 
+	"sluice/openapi"
 	"sluice/resilience"
 	"sluice/tenants/ledger"
 )
@@ -20,11 +21,13 @@ type problem struct {
 	Reason string  `json:"reason"`
 	Source string  `json:"source"`
 	// LimitScope says whose stream, rate or budget limit refused the request.
-	LimitScope    ledger.Scope `json:"limit_scope,omitempty"`
-	Retryable     bool         `json:"retryable"`
-	RetryAfterMS  *int64       `json:"retry_after_ms"`
-	PartialOutput bool         `json:"partial_output"`
-	RequestID     string       `json:"request_id"`
+	LimitScope ledger.Scope `json:"limit_scope,omitempty"`
+	// Tenants are those to choose from at a sign-in.
+	Tenants       []openapi.TenantName `json:"tenants,omitempty"`
+	Retryable     bool                 `json:"retryable"`
+	RetryAfterMS  *int64               `json:"retry_after_ms"`
+	PartialOutput bool                 `json:"partial_output"`
+	RequestID     string               `json:"request_id"`
 
 	status int
 	// waitInWords is the end of Message, if that says how long to wait.

@@ -76,6 +76,11 @@ func explain(err error) *problem {
 		return tooManyRequests(sourceGateway, "There were too many "+throttled.What+".", throttled.RetryAfter).
 			endWith(tryAgainIn(throttled.RetryAfter)).because("sign_in_throttled")
 	}
+	if which, ok := errors.AsType[*people.WhichTenantError](err); ok {
+		p := conflict("choose_tenant", "This address and password fit accounts in several tenants. Sign in again with one of them as the tenant.")
+		p.Param, p.Tenants = new("tenant"), which.Tenants
+		return p
+	}
 	if unknown, ok := errors.AsType[*chat.UnknownModelError](err); ok {
 		return unknownModel(unknown.Model)
 	}

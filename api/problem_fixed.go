@@ -78,7 +78,7 @@ var fixedProblems = []struct {
 		"This person uses single sign-on, so their name, role and password are changed at the identity provider.")},
 	{people.ErrResumeFirst, conflict("person_suspended", "This person is suspended. Resume them first.")},
 	{people.ErrAlreadyHere, conflict("already_in_tenant", "The tenant already has a person with that address.")},
-	{people.ErrAddressTaken, conflict("address_taken", "This address already has an account, which stays as it is. Sign in to that, or use another address.")},
+	{people.ErrAddressTaken, conflict("address_taken", "This address already has an account in this tenant, which stays as it is. Sign in to that.")},
 	{people.ErrNoMail, conflict("no_mail", "This server sends no mail. Ask an operator for a reset link.")},
 	{people.ErrTooManyInvitations, conflict("too_many_invitations",
 		fmt.Sprintf("The tenant has %d pending invitations. Revoke some first.", people.MaxInvitations))},

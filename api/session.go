@@ -51,7 +51,7 @@ func (s *Server) SignIn(c *fiber.Ctx) error {
 	if err != nil {
 		return err
 	}
-	grant, err := s.People.SignIn(c.UserContext(), browserOf(c), form.Email, form.Password)
+	grant, err := s.People.SignIn(c.UserContext(), browserOf(c), form)
 	return s.signedIn(c, grant, err)
 }
 

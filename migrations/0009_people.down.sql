@@ -1,1 +1,1 @@
-DROP TABLE throttles, setup_links, reset_links, invitations, known_devices, sessions, people;
+DROP TABLE throttles, setup_links, reset_links, invitations, known_devices, sessions, salt_seed, people;

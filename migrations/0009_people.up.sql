@@ -4,6 +4,7 @@ CREATE TABLE people (
     email             text NOT NULL,
     name              text NOT NULL DEFAULT '',
     password_hash     text NOT NULL DEFAULT '', -- no password matches the empty one
+    password_tried    boolean NOT NULL DEFAULT false, -- it has been counted as a guess at the address's other accounts
     issuer            text, -- with subject, who they are to an identity provider
     subject           text,
     role              text NOT NULL CHECK (role IN ('operator', 'read_only_operator', 'tenant_admin', 'member')),
@@ -15,10 +16,14 @@ CREATE TABLE people (
     CHECK ((issuer IS NULL) = (subject IS NULL)),
     CHECK (issuer IS NULL OR password_hash = '')
 );
--- An address names one password account. With single sign-on it is only a label.
-CREATE UNIQUE INDEX people_email_key ON people (lower(email)) WHERE issuer IS NULL;
+-- An address names one password account in a tenant. With single sign-on it is only a label.
+CREATE UNIQUE INDEX people_email_key ON people (lower(email), tenant_id) WHERE issuer IS NULL;
 CREATE INDEX ON people (tenant_id, lower(email), id);
 CREATE INDEX ON people (id) WHERE role = 'operator';
+
+-- One row. With an address it makes a password's salt, so that hashes cannot be worked out before they are stolen.
+CREATE TABLE salt_seed (seed text PRIMARY KEY);
+INSERT INTO salt_seed VALUES (gen_random_uuid());
 
 CREATE TABLE sessions (
     token_hash bytea PRIMARY KEY,

@@ -1116,6 +1116,9 @@ type ConversationPage struct {
 type Credentials struct {
 	Email    string `json:"email"`
 	Password string `json:"password"`
+
+	// Tenant A slug. Only that tenant's account is tried.
+	Tenant string `json:"tenant,omitempty"`
 }
 
 // DecimalMark defines model for DecimalMark.
@@ -1881,7 +1884,10 @@ type Problem struct {
 
 	// Source Whose doing it is: `request`, `tenant`, `provider` or `gateway`.
 	Source string `json:"source"`
-	Type   string `json:"type"`
+
+	// Tenants With `choose_tenant`, those in which the password is right.
+	Tenants []TenantName `json:"tenants,omitempty"`
+	Type    string       `json:"type"`
 }
 
 // ProblemBody defines model for ProblemBody.

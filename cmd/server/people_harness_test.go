@@ -16,9 +16,10 @@ import (
 // password is everyone's, until a test changes it.
 const password = "correct horse battery"
 
-// cheapHash is that of password, at the least cost that argon2 allows.
-var cheapHash = "$argon2id$v=19$m=8,t=1,p=1$c2FsdHNhbHQ$" +
-	base64.RawStdEncoding.EncodeToString(argon2.IDKey([]byte(password), []byte("saltsalt"), 1, 8, 1, 32))
+// cheapHashOf hashes a password at the least cost that argon2 allows.
+func cheapHashOf(password string) string {
+	return "$argon2id$v=19$m=8,t=1,p=1$c2FsdHNhbHQ$" + base64.RawStdEncoding.EncodeToString(argon2.IDKey([]byte(password), []byte("saltsalt"), 1, 8, 1, 32))
+}
 
 // person is someone's browser. With only a site, it is a stranger's.
 type person struct {
@@ -36,9 +37,10 @@ func (c caller) person(role openapi.Role) person {
 	token, hash := secret.New("")
 	p := person{site: c.site, slug: c.slug, email: fmt.Sprintf("%s-%d@example.com", role, personCount.Add(1)), cookie: "sluice_session=" + token}
 	const q = `
-		WITH added AS (INSERT INTO people (tenant_id, email, role, password_hash) SELECT id, $2, $3, $4 FROM tenants WHERE slug = $1 RETURNING id)
+		WITH added AS (
+			INSERT INTO people (tenant_id, email, role, password_hash, password_tried) SELECT id, $2, $3, $4, true FROM tenants WHERE slug = $1 RETURNING id)
 		INSERT INTO sessions SELECT $5, id, now() + interval '1 day' FROM added RETURNING person_id::text`
-	must(c.t, c.node.pool.QueryRow(c.t.Context(), q, c.slug, p.email, role, cheapHash, hash).Scan(&p.id))
+	must(c.t, c.node.pool.QueryRow(c.t.Context(), q, c.slug, p.email, role, cheapHashOf(password), hash).Scan(&p.id))
 	return p
 }
 

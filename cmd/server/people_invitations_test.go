@@ -88,17 +88,12 @@ func TestLinksEndWithTheirMakersAuthority(t *testing.T) {
 func TestAnInvitationNeverTouchesAnAccountThatExists(t *testing.T) {
 	t.Parallel()
 	s := start(t, setup{})
-	admin, outsider := s.tenant("").person(openapi.RoleTenantAdmin), s.tenant("").person(openapi.RoleMember)
+	admin := s.tenant("").person(openapi.RoleTenantAdmin)
+	first := s.admin(http.MethodPost, "/tenants/"+admin.slug+"/invitations", `{"email":"ada@example.com","role":"operator"}`).get("link").Str
+	second := admin.invite("ADA@example.com").get("link").Str
+	wantStatus(t, s.stranger().useLink(acceptRoute, first, password), http.StatusNoContent)
 	before := s.rowsOf("people")
 
-	invited := admin.invite(strings.ToUpper(outsider.email))
-	wantEqual(t, "the answer's shape", invited.get("@keys").Raw, admin.invite("nobody@example.com").get("@keys").Raw)
-	link := invited.get("link").Str
-	wantStatus(t, s.stranger().useLink(acceptRoute, link, "a new password"), http.StatusConflict, "error.reason", "address_taken")
+	wantStatus(t, s.stranger().useLink(acceptRoute, second, "a new password"), http.StatusConflict, "error.reason", "address_taken")
 	wantEqual(t, "the people", s.rowsOf("people"), before)
-
-	s.admin(http.MethodDelete, outsider.path(), "")
-	again := s.stranger().after(s.stranger().useLink(acceptRoute, link, "a new password")).session()
-	want(t, again, "session.tenant.slug", admin.slug)
-	wantEqual(t, "the same person as before", again.get("session.id").Str == outsider.id, false)
 }

@@ -129,6 +129,22 @@ func TestPeopleResetTheirOwnPasswordsByMail(t *testing.T) {
 	wantStatus(t, s.stranger().useLink(resetRoute, second.link, password), http.StatusUnauthorized)
 }
 
+func TestEachAccountOfAnAddressGetsItsOwnResetLink(t *testing.T) {
+	t.Parallel()
+	s, next := startWithMail(t)
+	ada := s.tenant("").person(openapi.RoleMember)
+	other := s.tenant("").namesake(ada)
+
+	s.stranger().forgot(ada.email)
+
+	letters := []letter{next(), next()}
+	reset := s.stranger().after(s.stranger().useLink(resetRoute, letters[0].link, "a new password")).session().get("session.id").Str
+	wantEqual(t, "the first account stays signed in", ada.isSignedIn(), reset != ada.id)
+	wantEqual(t, "the second account stays signed in", other.isSignedIn(), reset != other.id)
+	want(t, s.stranger().after(s.stranger().useLink(resetRoute, letters[1].link, password)).session(),
+		"session.id", map[string]string{ada.id: other.id, other.id: ada.id}[reset])
+}
+
 func TestAskingForAResetNeverWaitsForTheAccount(t *testing.T) {
 	t.Parallel()
 	s, next := startWithMail(t)

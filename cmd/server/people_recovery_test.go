@@ -44,6 +44,22 @@ func TestTheCommandLineRecoversALockedOutOperator(t *testing.T) {
 	want(t, back.call(http.MethodGet, "/admin/audit?actor=recover-operator", ""), "data.#.action", `["person.recover","person.resume"]`, "data.0.actor_kind", "command_line")
 }
 
+func TestRecoveryTellsAccountsWithOneAddressApart(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	member, home := s.tenant("").person(openapi.RoleMember), s.tenant("")
+	env := []string{"DATABASE_URL=" + s.database}
+	recovered := func(args ...string) response {
+		link := linkInText.FindString(string(recoverOperator(t, env, 0, args...)))
+		return s.stranger().after(s.stranger().useLink(resetRoute, link, password)).session()
+	}
+	want(t, recovered(member.email, "--create-in="+home.slug), "session.role", "operator", "session.tenant.slug", home.slug)
+
+	s.admin(http.MethodPatch, member.path(), `{"role":"operator"}`)
+	recoverOperator(t, env, 1, member.email).wantPhrases(t, "--tenant")
+	want(t, recovered(member.email, "--tenant="+member.slug), "session.id", member.id)
+}
+
 func TestRecoveryWorksOnTheBuiltInPostgresRunningOrStopped(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -20,7 +20,8 @@ import (
 // recoverCommand is for whoever has the database or the data folder, and so needs no other proof.
 type recoverCommand struct {
 	Email    string `arg:"" optional:"" help:"The operator's address. With none, the operators are listed."`
-	CreateIn string `placeholder:"TENANT" help:"If no password account has the address, create an operator who chats in this tenant."`
+	Tenant   string `xor:"tenant" placeholder:"TENANT" help:"The operator's tenant, if several operators have the address."`
+	CreateIn string `xor:"tenant" placeholder:"TENANT" help:"If no operator with a password has the address, create an operator who chats in this tenant."`
 
 	databaseSettings `embed:""`
 	listenSetting    `embed:""`
@@ -48,8 +49,11 @@ func (c *recoverCommand) Run(ctx context.Context, term terminal) error {
 
 func (c *recoverCommand) printLink(ctx context.Context, out page, store *people.Store) error {
 	by := audit.Actor{Kind: openapi.ActorKindCommandLine, Name: "recover-operator", IsOperator: true}
-	link, err := store.RecoverOperator(ctx, by, c.Email)
-	if errors.Is(err, people.ErrNoAccount) {
+	link, err := store.RecoverOperator(ctx, by, c.Tenant, c.Email)
+	if errors.Is(err, people.ErrSeveralOperators) {
+		return fmt.Errorf("%w; choose one with --tenant=TENANT", err)
+	}
+	if errors.Is(err, people.ErrNoOperator) {
 		if c.CreateIn == "" {
 			return fmt.Errorf("%w; leave it out to list the operators, or add --create-in=TENANT to create one", err)
 		}

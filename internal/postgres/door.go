@@ -28,16 +28,22 @@ func NewDoor(pool *pgxpool.Pool) *Door {
 }
 
 // AtDoor is [One] in its turn at the door.
-func AtDoor[T any](ctx context.Context, d *Door, scan pgx.RowToFunc[T], missing error, sql string, args ...any) (value T, err error) {
+func AtDoor[T any](ctx context.Context, d *Door, scan pgx.RowToFunc[T], missing error, sql string, args ...any) (T, error) {
+	values, err := AllAtDoor(ctx, d, scan, sql, args...)
+	return first(values, err, missing)
+}
+
+// AllAtDoor is [All] in its turn at the door.
+func AllAtDoor[T any](ctx context.Context, d *Door, scan pgx.RowToFunc[T], sql string, args ...any) (values []T, err error) {
 	defer d.present.Add(-1)
 	if d.present.Add(1) > maxAtDoor {
-		return value, ErrCrowded
+		return nil, ErrCrowded
 	}
 	err = Patiently(ctx, func(ctx context.Context) error {
 		return through(ctx, d.turns, func() (err error) {
-			value, err = One(ctx, d.pool, scan, missing, sql, args...)
+			values, err = All(ctx, d.pool, scan, sql, args...)
 			return err
 		})
 	})
-	return value, err
+	return values, err
 }

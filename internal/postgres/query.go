@@ -30,8 +30,12 @@ func All[T any](ctx context.Context, db Querier, scan pgx.RowToFunc[T], sql stri
 }
 
 // One is [All] for one row. It fails with missing if there is none.
-func One[T any](ctx context.Context, db Querier, scan pgx.RowToFunc[T], missing error, sql string, args ...any) (value T, err error) {
+func One[T any](ctx context.Context, db Querier, scan pgx.RowToFunc[T], missing error, sql string, args ...any) (T, error) {
 	values, err := All(ctx, db, scan, sql, args...)
+	return first(values, err, missing)
+}
+
+func first[T any](values []T, err, missing error) (value T, _ error) {
 	switch {
 	case err != nil:
 		return value, err

@@ -64,6 +64,11 @@ components:
         reason: {type: string, description: "Finer than `code`, and stable."}
         source: {type: string, description: "Whose doing it is: `request`, `tenant`, `provider` or `gateway`."}
         limit_scope: {type: string, description: "Whose limit refused the request: `tenant`, `key` or `person`."}
+        tenants:
+          type: array
+          items: {$ref: "#/components/schemas/TenantName"}
+          description: With `choose_tenant`, those in which the password is right.
+          x-go-type-skip-optional-pointer: true
         retryable: {type: boolean}
         retry_after_ms: {type: integer, format: int64, nullable: true}
         partial_output: {type: boolean}

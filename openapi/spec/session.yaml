@@ -22,6 +22,7 @@ paths:
     post:
       operationId: signIn
       summary: Sign in with a password
+      description: If it fits the address's accounts in several tenants, the answer is 409 `choose_tenant`, which lists them.
       tags: [Signing in]
       x-roles: [anyone]
       requestBody:
@@ -98,7 +99,7 @@ paths:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/ResetRequest"}}}
       responses:
-        "204": {description: A link is on its way if the address has an account}
+        "204": {description: A link is on its way for each account that the address has}
 
   /password-reset/lookup:
     post:
@@ -181,6 +182,7 @@ components:
       properties:
         email: {type: string}
         password: {type: string}
+        tenant: {type: string, x-go-type-skip-optional-pointer: true, description: A slug. Only that tenant's account is tried.}
     Visitor:
       type: object
       required: [session, needs_setup, has_operator, single_sign_on, self_service_reset]

@@ -22,22 +22,24 @@ const MaxPeople = 100_000
 
 // The ways in which an account cannot be made.
 var (
-	ErrAddressTaken  = errors.New("the address already has a password account")
+	ErrAddressTaken  = errors.New("the address already has a password account in the tenant")
 	ErrTooManyPeople = errors.New("the tenant has too many people")
 )
 
 // account is a person's row. As JSON it is what the API shows.
 type account struct {
 	openapi.Person
-	TenantID     int64   `json:"-"`
-	PasswordHash string  `json:"-"`
-	Issuer       *string `json:"-"`
-	Subject      *string `json:"-"`
+	TenantID      int64   `json:"-"`
+	TenantName    string  `json:"-"`
+	PasswordHash  string  `json:"-"`
+	PasswordTried bool    `json:"-"`
+	Issuer        *string `json:"-"`
+	Subject       *string `json:"-"`
 }
 
 const (
 	personColumns = `p.id, t.slug AS tenant, p.email, p.name, p.role, p.limits, p.suspended, p.created_at, p.last_signed_in_at, ` + signInMethod
-	selectAccount = `SELECT ` + personColumns + `, p.tenant_id, p.password_hash, p.issuer, p.subject` + fromPeople
+	selectAccount = `SELECT ` + personColumns + `, p.tenant_id, t.name AS tenant_name, p.password_hash, p.password_tried, p.issuer, p.subject` + fromPeople
 )
 
 var scanAccount = pgx.RowToStructByName[account]

@@ -2,7 +2,6 @@ package people
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"sluice/internal/field"
@@ -11,32 +10,21 @@ import (
 	"sluice/tenants/audit"
 )
 
-// attempt is one try at a password, and whose place in the queue and whose guesses it takes.
-type attempt struct {
-	who             claimant
-	guesses         throttle
-	key             string
-	email, password string
-}
-
-// checkPassword joins the queue first, so that a flood is turned away before it reaches the database or uses up anyone's guesses.
-func (s *Store) checkPassword(ctx context.Context, try attempt) (account, error) {
-	place, err := s.hashing.join(try.who)
+// checkOwnPassword returns the person's account if the password is theirs.
+func (s *Store) checkOwnPassword(ctx context.Context, who claimant, password string) (account, error) {
+	place, err := s.hashing.join(who)
 	if err != nil {
 		return account{}, err
 	}
 	defer place.leave()
-	if err := s.count(ctx, try.guesses, try.key); err != nil {
+	if err := s.count(ctx, guessesByPerson, who.id.String()); err != nil {
 		return account{}, err
 	}
-	person, err := postgres.AtDoor(ctx, s.Tenants.Door, scanAccount, nil, selectAccount+`WHERE `+hasAddress, try.email)
-	if err != nil {
-		return account{}, fmt.Errorf("check a password: %w", err)
+	own, err := postgres.One(ctx, s.Pool, scanAccount, ErrSignedOut, selectAccount+`WHERE p.id = $1`, who.id)
+	if err == nil && len(place.fitting(password, []account{own})) == 0 {
+		err = errWrongCurrentPassword
 	}
-	if !place.matches(try.password, person.PasswordHash) {
-		return account{}, ErrWrongPassword
-	}
-	return person, nil
+	return own, err
 }
 
 var errWrongCurrentPassword = field.Invalid("current_password", "is wrong")
@@ -48,14 +36,12 @@ func (s *Store) ChangePassword(ctx context.Context, from Browser, person *Person
 	}
 	id := person.Caller.PersonID
 	who := claimant{person.Tenant.ID, id}
-	hash, err := s.hashing.hashNew(who, change.Password)
+	hash, err := s.hashNew(ctx, who, person.Email, change.Password)
 	if err != nil {
 		return grant, err
 	}
-	checked, err := s.checkPassword(ctx, attempt{who: who, guesses: guessesByPerson, key: id.String(), email: person.Email, password: change.CurrentPassword})
-	if errors.Is(err, ErrWrongPassword) {
-		return grant, errWrongCurrentPassword
-	} else if err != nil {
+	checked, err := s.checkOwnPassword(ctx, who, change.CurrentPassword)
+	if err != nil {
 		return grant, err
 	}
 	err = s.edit(ctx, acting(id, person.Email, from.RequestID), person.Tenant.ID, id, func(tx *audit.Tx, own account) error {
@@ -71,7 +57,7 @@ func (s *Store) ChangePassword(ctx context.Context, from Browser, person *Person
 // setPassword ends all that the old password, or a link, may have given someone else, and signs this browser in.
 func (a account) setPassword(ctx context.Context, tx *audit.Tx, from Browser, action, hash string) (Grant, error) {
 	a.PasswordHash = hash
-	if _, err := tx.Exec(ctx, `UPDATE people SET password_hash = $2 WHERE id = $1`, a.ID, hash); err != nil {
+	if _, err := tx.Exec(ctx, `UPDATE people SET password_hash = $2, password_tried = false WHERE id = $1`, a.ID, hash); err != nil {
 		return Grant{}, fmt.Errorf("set a password: %w", err)
 	}
 	if err := a.forget(ctx, tx, "sessions", "reset_links", "known_devices"); err != nil {

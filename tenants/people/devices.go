@@ -10,6 +10,7 @@ import (
 
 	"sluice/internal/postgres"
 	"sluice/internal/secret"
+	"sluice/openapi"
 )
 
 const (
@@ -25,19 +26,23 @@ type Browser struct {
 	RequestID   string
 }
 
-// device is a browser that has signed in as a person before, as in OWASP's "device cookies". The zero value is a stranger's.
+// device is a browser that has signed in as a person before, as in OWASP's "device cookies".
 type device struct {
 	ID, PersonID uuid.UUID
 	TenantID     int64
 }
 
-func (s *Store) recognise(ctx context.Context, from Browser, email string) (device, error) {
+// key is what its guesses are counted by.
+func (d device) key() string { return "browser " + d.ID.String() }
+
+// recognise returns a device for each of the accounts in question that the browser has signed in to.
+func (s *Store) recognise(ctx context.Context, from Browser, form openapi.Credentials) ([]device, error) {
 	if from.DeviceToken == "" {
-		return device{}, nil
+		return nil, nil
 	}
-	const q = `SELECT d.id, d.person_id, p.tenant_id FROM known_devices d JOIN people p ON p.id = d.person_id
-		WHERE ` + hasAddress + ` AND d.token_hash = $2 AND d.expires_at > now()`
-	return postgres.AtDoor(ctx, s.Tenants.Door, pgx.RowToStructByPos[device], nil, q, email, secret.Hash(from.DeviceToken))
+	const q = `SELECT d.id, d.person_id, p.tenant_id` + fromPeople + `JOIN known_devices d ON d.person_id = p.id
+		WHERE ` + mayBeMeant + ` AND d.token_hash = $3 AND d.expires_at > now() ORDER BY d.expires_at DESC`
+	return postgres.AllAtDoor(ctx, s.Tenants.Door, pgx.RowToStructByPos[device], q, form.Email, form.Tenant, secret.Hash(from.DeviceToken))
 }
 
 // remember returns the browser's next token. The old one stops working, so nobody gains by

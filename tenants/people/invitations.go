@@ -53,7 +53,7 @@ func (s *Store) Invitations(ctx context.Context, tenantID int64, withServiceRole
 }
 
 // Invite makes an invitation, and mails it if it can. It looks at no other tenant, so it tells nothing of who is there.
-// Whoever has the link can take the address, or learn that it is taken. So where there is mail, a tenant admin does not get it.
+// Whoever has the link can sign in under the address. So where there is mail, a tenant admin does not get it.
 func (s *Store) Invite(ctx context.Context, by audit.Actor, tenant *tenants.Tenant, spec openapi.NewInvitation) (openapi.IssuedInvitation, error) {
 	email, role := strings.TrimSpace(spec.Email), *cmp.Or(spec.Role, new(openapi.RoleMember))
 	if err := cmp.Or(checkAddress(email), checkRole(role)); err != nil {
@@ -136,7 +136,7 @@ func (s *Store) Accept(ctx context.Context, from Browser, form openapi.Acceptanc
 		return grant, err
 	}
 	person := account{Person: openapi.Person{ID: uuid.New(), Email: found.Email, Name: name, Role: found.Role}, TenantID: found.TenantID}
-	if person.PasswordHash, err = s.hashing.hashNew(claimant{found.TenantID, found.ID}, form.Password); err != nil {
+	if person.PasswordHash, err = s.hashNew(ctx, claimant{found.TenantID, found.ID}, found.Email, form.Password); err != nil {
 		return grant, err
 	}
 	err = s.within(ctx, acting(person.ID, person.Email, from.RequestID), found.TenantID, func(tx *audit.Tx) error {

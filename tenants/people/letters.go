@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"sluice/internal/postgres"
@@ -26,7 +27,7 @@ const invitationLetter = `You are invited to join %s on Sluice. Open this link t
 It works once, for %.0f days. If you did not expect it, you can ignore it.
 `
 
-const resetLetter = `Someone asked to reset the password of your Sluice account. Open this link to choose a new one:
+const resetLetter = `Someone asked to reset the password of your account in %s on Sluice. Open this link to choose a new one:
 
 %s
 
@@ -49,7 +50,7 @@ func (s *Store) mailInvitation(ctx context.Context, tenant *tenants.Tenant, made
 	return err == nil
 }
 
-// RequestReset has a reset link mailed to an address, if it has an account. That is
+// RequestReset has a reset link mailed for each account that an address has. Those are
 // looked up later, so that neither the answer nor the time it takes depends on it.
 func (s *Store) RequestReset(ctx context.Context, email string) error {
 	if s.Mail == nil {
@@ -79,7 +80,7 @@ func (s *Store) mailResetLinks(ctx context.Context) {
 	for {
 		select {
 		case email := <-s.forgetful:
-			if err := s.mailResetLink(ctx, email); err != nil && !errors.Is(err, ErrNoPerson) {
+			if err := s.mailResetLinksTo(ctx, email); err != nil {
 				s.Log.Error("a reset link was not mailed", "error", err)
 			}
 		case <-ctx.Done():
@@ -88,12 +89,22 @@ func (s *Store) mailResetLinks(ctx context.Context) {
 	}
 }
 
-func (s *Store) mailResetLink(ctx context.Context, email string) error {
+func (s *Store) mailResetLinksTo(ctx context.Context, email string) error {
+	ids, err := postgres.All(ctx, s.Pool, pgx.RowTo[uuid.UUID], `SELECT p.id FROM people p WHERE `+hasAddress, email)
+	for _, id := range ids {
+		if failure := s.mailResetLink(ctx, id); !errors.Is(failure, ErrNoPerson) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
+
+func (s *Store) mailResetLink(ctx context.Context, id uuid.UUID) error {
 	var person account
 	var link openapi.ResetLink
 	err := postgres.Transact(ctx, s.Pool, func(tx pgx.Tx) (err error) {
-		const q = selectAccount + `WHERE ` + hasAddress + ` AND NOT p.suspended FOR SHARE OF p`
-		if person, err = postgres.One(ctx, tx, scanAccount, ErrNoPerson, q, email); err != nil {
+		const q = selectAccount + `WHERE p.id = $1 AND NOT p.suspended FOR SHARE OF p`
+		if person, err = postgres.One(ctx, tx, scanAccount, ErrNoPerson, q, id); err != nil {
 			return err
 		}
 		link, err = s.newResetLink(ctx, tx, person, nil, resetLifetime)
@@ -103,5 +114,5 @@ func (s *Store) mailResetLink(ctx context.Context, email string) error {
 		return err
 	}
 	// It goes to the address on record. What was typed may be another mailbox that only compares equal.
-	return s.Mail.Send(ctx, person.Email, "Reset your Sluice password", fmt.Sprintf(resetLetter, link.Link, resetLifetime.Minutes()))
+	return s.Mail.Send(ctx, person.Email, "Reset your Sluice password", fmt.Sprintf(resetLetter, person.TenantName, link.Link, resetLifetime.Minutes()))
 }

@@ -15,8 +15,9 @@ import (
 
 // The ways in which an address is not one to recover.
 var (
-	ErrNoAccount   = errors.New("no password account has that address")
-	ErrNotOperator = errors.New("the address belongs to someone who is not an operator")
+	ErrNoOperator       = errors.New("no operator with a password has that address")
+	ErrSeveralOperators = errors.New("operators in several tenants have that address")
+	ErrNotOperator      = errors.New("the address belongs to someone who is not an operator")
 )
 
 // Operators lists every operator, by address.
@@ -26,12 +27,19 @@ func (s *Store) Operators(ctx context.Context) ([]openapi.Person, error) {
 
 // RecoverOperator resumes and unlocks an operator, and makes them a reset link. It never promotes
 // anyone: a tenant admin can open an account under any address, and would be waiting there.
-func (s *Store) RecoverOperator(ctx context.Context, by audit.Actor, email string) (link openapi.ResetLink, err error) {
-	found, err := postgres.One(ctx, s.Pool, scanAccount, ErrNoAccount, selectAccount+`WHERE `+hasAddress, postgres.Text(email))
-	if err != nil {
+// tenantSlug may be empty unless several operators have the address.
+func (s *Store) RecoverOperator(ctx context.Context, by audit.Actor, tenantSlug, email string) (link openapi.ResetLink, err error) {
+	const q = selectAccount + `WHERE ` + mayBeMeant + ` AND p.role = 'operator'`
+	found, err := postgres.All(ctx, s.Pool, scanAccount, q, postgres.Text(email), postgres.Text(tenantSlug))
+	switch {
+	case err != nil:
 		return link, err
+	case len(found) == 0:
+		return link, ErrNoOperator
+	case len(found) > 1:
+		return link, ErrSeveralOperators
 	}
-	err = s.edit(ctx, by, found.TenantID, found.ID, func(tx *audit.Tx, before account) error {
+	err = s.edit(ctx, by, found[0].TenantID, found[0].ID, func(tx *audit.Tx, before account) error {
 		if before.Role != openapi.RoleOperator {
 			return ErrNotOperator
 		}
@@ -57,7 +65,9 @@ func (s *Store) CreateOperator(ctx context.Context, by audit.Actor, tenantSlug, 
 	}
 	err = s.within(ctx, by, tenant.ID, func(tx *audit.Tx) error {
 		operator := account{Person: openapi.Person{ID: uuid.New(), Email: email, Role: openapi.RoleOperator}, TenantID: tenant.ID}
-		if operator, err = operator.create(ctx, tx); err != nil {
+		if operator, err = operator.create(ctx, tx); errors.Is(err, ErrAddressTaken) {
+			return ErrNotOperator
+		} else if err != nil {
 			return err
 		}
 		link, err = s.letBackIn(ctx, tx, operator)

@@ -76,7 +76,7 @@ func (s *Store) ResetPassword(ctx context.Context, from Browser, reset openapi.P
 	if err != nil {
 		return grant, err
 	}
-	hash, err := s.hashing.hashNew(claimant{found.TenantID, found.ID}, reset.Password)
+	hash, err := s.hashNew(ctx, claimant{found.TenantID, found.ID}, found.Email, reset.Password)
 	if err != nil {
 		return grant, err
 	}

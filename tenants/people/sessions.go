@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -34,30 +33,6 @@ type Grant struct {
 	Lifetime     time.Duration
 	// DeviceToken is empty after single sign-on.
 	DeviceToken string
-}
-
-// SignIn checks a password and starts a session.
-func (s *Store) SignIn(ctx context.Context, from Browser, email, password string) (grant Grant, err error) {
-	email = postgres.Text(strings.TrimSpace(email))
-	known, err := s.recognise(ctx, from, email)
-	if err != nil {
-		return grant, err
-	}
-	who, guesses, key := claimant{known.TenantID, known.PersonID}, guessesByAddress, email
-	if who != stranger {
-		guesses, key = guessesByDevice, known.ID.String()
-	}
-	person, err := s.checkPassword(ctx, attempt{who: who, guesses: guesses, key: key, email: email, password: password})
-	if err != nil {
-		return grant, err
-	}
-	err = postgres.Transact(ctx, s.Pool, func(tx pgx.Tx) error {
-		if grant, err = person.admit(ctx, tx, from); err != nil {
-			return err
-		}
-		return guesses.clear(ctx, tx, key)
-	})
-	return grant, err
 }
 
 // admit starts the session of someone who has given their password, and remembers their browser.

@@ -60,7 +60,7 @@ func (s *Store) SetUp(ctx context.Context, from Browser, setup openapi.Setup) (f
 		return first, err
 	}
 	operator := account{Person: openapi.Person{ID: uuid.New(), Email: setup.Email, Role: openapi.RoleOperator}}
-	if operator.PasswordHash, err = s.hashing.hashNew(claimant{id: operator.ID}, setup.Password); err != nil {
+	if operator.PasswordHash, err = s.hashNew(ctx, claimant{id: operator.ID}, setup.Email, setup.Password); err != nil {
 		return first, err
 	}
 	by := acting(operator.ID, operator.Email, from.RequestID)

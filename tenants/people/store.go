@@ -59,7 +59,7 @@ const (
 	signInMethod = `CASE WHEN p.issuer IS NULL THEN 'password' ELSE 'single_sign_on' END AS sign_in_method`
 	fromPeople   = ` FROM people p JOIN tenants t ON t.id = p.tenant_id AND t.erased_at IS NULL `
 	selectPerson = `SELECT ` + tenants.Columns + `, p.id, p.email, p.name, p.role, p.limits, ` + signInMethod + fromPeople
-	// hasAddress finds the password account of the address $1.
+	// hasAddress finds the password accounts of the address $1, of which each tenant can have one.
 	hasAddress = `p.issuer IS NULL AND lower(p.email) = lower($1)`
 )
 

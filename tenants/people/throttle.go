@@ -1,6 +1,7 @@
 package people
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -26,42 +27,86 @@ type throttle struct {
 	window   time.Duration
 }
 
-// Anyone can use up an address's guesses, so each browser that its owner has signed in from has guesses of its own.
 var (
-	guessesByAddress = throttle{"wrong passwords for this address", 10, 15 * time.Minute}
-	guessesByDevice  = throttle{"wrong passwords from this browser", 10, 15 * time.Minute}
-	guessesByPerson  = throttle{"wrong passwords", 10, 15 * time.Minute}
+	// Anyone can use up an account's guesses, so each browser that its owner has signed in from has guesses of its own.
+	guessesAtSignIn = throttle{"wrong passwords for this address", 10, 15 * time.Minute}
+	guessesByPerson = throttle{"wrong passwords", 10, 15 * time.Minute}
 	// Whoever uses these up has sent the owner links that work for as long.
 	resetsByAddress = throttle{"requests for a reset link for this address", 3, resetLifetime}
 	mailsByTenant   = throttle{"invitations mailed for this tenant", 200, time.Hour}
 )
 
-const throttleKey = `sha256(convert_to($1 || ':' || lower($2), 'UTF8'))`
+// addressKey counts the guesses at an address in a tenant, or with no tenant those that named none.
+func addressKey(tenantSlug, email string) string {
+	return fmt.Sprintf("address %q %s", tenantSlug, email)
+}
+
+// keyHash takes the throttle as $1.
+const keyHash = `sha256(convert_to($1 || ':' || lower(key), 'UTF8'))`
+
+// tally is a key's count in one window.
+type tally struct {
+	Key       string
+	KeyHash   []byte
+	Attempts  int
+	ExpiresAt time.Time
+	Left      time.Duration
+}
 
 // count comes before the attempt, so that parallel ones count too.
 func (s *Store) count(ctx context.Context, t throttle, key string) error {
+	counted, err := s.countEach(ctx, t, []string{key})
+	return cmp.Or(err, t.check(counted[key]))
+}
+
+// countEach counts one attempt under several keys. Like giveBack, it locks rows in order of their hashes.
+func (s *Store) countEach(ctx context.Context, t throttle, keys []string) (map[string]tally, error) {
 	const q = `
-		INSERT INTO throttles AS t VALUES (` + throttleKey + `, 1, now() + $3::interval)
-		ON CONFLICT (key_hash) DO UPDATE SET
-			attempts = CASE WHEN t.expires_at > now() THEN t.attempts + 1 ELSE 1 END,
-			expires_at = CASE WHEN t.expires_at > now() THEN t.expires_at ELSE excluded.expires_at END
-		RETURNING attempts, expires_at - now()`
-	type tally struct {
-		Attempts int
-		Left     time.Duration
-	}
-	counted, err := postgres.AtDoor(ctx, s.Tenants.Door, pgx.RowToStructByPos[tally], nil, q, t.what, key, t.window)
+		WITH keys AS (SELECT key, ` + keyHash + ` AS key_hash FROM unnest($2::text[]) key),
+		counted AS (
+			INSERT INTO throttles AS t SELECT DISTINCT key_hash, 1, now() + $3::interval FROM keys ORDER BY key_hash
+			ON CONFLICT (key_hash) DO UPDATE SET
+				attempts = CASE WHEN t.expires_at > now() THEN t.attempts + 1 ELSE 1 END,
+				expires_at = CASE WHEN t.expires_at > now() AND t.attempts > 0 THEN t.expires_at ELSE excluded.expires_at END
+			RETURNING *)
+		SELECT key, key_hash, attempts, expires_at, expires_at - now() FROM keys JOIN counted USING (key_hash)`
+	tallies, err := postgres.AllAtDoor(ctx, s.Tenants.Door, pgx.RowToStructByPos[tally], q, t.what, keys, t.window)
 	if err != nil {
-		return fmt.Errorf("count %s: %w", t.what, err)
+		return nil, fmt.Errorf("count %s: %w", t.what, err)
 	}
+	counted := map[string]tally{}
+	for _, one := range tallies {
+		counted[one.Key] = one
+	}
+	return counted, nil
+}
+
+func (t throttle) check(counted tally) error {
 	if counted.Attempts > t.attempts {
 		return &ThrottledError{What: t.what, RetryAfter: counted.Left}
 	}
 	return nil
 }
 
+// giveBack takes each tally's attempts off its count, unless another window has begun.
+func (s *Store) giveBack(ctx context.Context, tallies []tally) error {
+	hashes, windows, attempts := make([][]byte, len(tallies)), make([]time.Time, len(tallies)), make([]int, len(tallies))
+	for i, one := range tallies {
+		hashes[i], windows[i], attempts[i] = one.KeyHash, one.ExpiresAt, one.Attempts
+	}
+	const q = `
+		UPDATE throttles t SET attempts = greatest(t.attempts - back.given, 0) FROM (
+			SELECT key_hash, given FROM throttles JOIN unnest($1::bytea[], $2::timestamptz[], $3::int[]) b (key_hash, expires_at, given)
+			USING (key_hash, expires_at) ORDER BY key_hash FOR UPDATE OF throttles) back
+		WHERE t.key_hash = back.key_hash`
+	if _, err := s.Pool.Exec(ctx, q, hashes, windows, attempts); err != nil {
+		return fmt.Errorf("give guesses back: %w", err)
+	}
+	return nil
+}
+
 func (t throttle) clear(ctx context.Context, tx pgx.Tx, key string) error {
-	if _, err := tx.Exec(ctx, `DELETE FROM throttles WHERE key_hash = `+throttleKey, t.what, key); err != nil {
+	if _, err := tx.Exec(ctx, `DELETE FROM throttles USING (SELECT $2::text AS key) k WHERE key_hash = `+keyHash, t.what, key); err != nil {
 		return fmt.Errorf("forget %s: %w", t.what, err)
 	}
 	return nil
@@ -69,7 +114,7 @@ func (t throttle) clear(ctx context.Context, tx pgx.Tx, key string) error {
 
 // unlock gives the person all of their guesses back.
 func (a account) unlock(ctx context.Context, tx pgx.Tx) error {
-	if err := guessesByAddress.clear(ctx, tx, a.Email); err != nil {
+	if err := guessesAtSignIn.clear(ctx, tx, addressKey(a.Tenant, a.Email)); err != nil {
 		return err
 	}
 	if err := guessesByPerson.clear(ctx, tx, a.ID.String()); err != nil {

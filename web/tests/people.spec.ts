@@ -80,6 +80,32 @@ test("a member changes their name and password, and signs out everywhere", async
   await expect(page.getByLabel("Name")).toHaveValue("Grace");
 });
 
+test("someone with one password in two tenants chooses between them", async ({ page, app, server }) => {
+  const email = await join(page, server);
+  const slug = `globex-${randomUUID().slice(0, 8)}`;
+  await server.admin("POST", "/tenants", { slug, name: "Globex <b>" });
+  const { link } = await server.admin<Required<IssuedInvitation>>("POST", `/tenants/${slug}/invitations`, { email });
+  await page.goto(link);
+  await page.getByLabel("Password").fill(OPERATOR.password);
+  await app.button("Create account").click();
+  await expect(app.input).toBeVisible();
+
+  await page.goto(`${server.url}/sign-in?return_to=/account`);
+  const signIn = async () => {
+    await page.getByLabel("Email").fill(email);
+    await page.getByLabel("Password").fill(OPERATOR.password);
+    await app.button("Sign in").click();
+    await expect(heading(page, "Choose a tenant")).toBeFocused();
+  };
+  await signIn();
+  await app.button("Back to sign-in").click();
+  await signIn();
+  await expect(app.button(`Globex <b> ${slug}`)).toBeVisible();
+  await expectAccessible(page);
+  await app.button("Acme acme").click();
+  await expect(page.getByText(`${email} is a member in Acme.`)).toBeVisible();
+});
+
 test("without mail, an operator's link resets a password", async ({ page, app, server }) => {
   const email = await join(page, server);
   await page.context().clearCookies();

@@ -1,3 +1,5 @@
+import type { TenantName } from "./schema.gen";
+
 /** The server's one shape of error, as a body or as a frame. */
 interface WireError {
   message: string;
@@ -9,6 +11,7 @@ interface WireError {
   retry_after_ms?: number | null;
   partial_output?: boolean;
   request_id?: string;
+  tenants?: TenantName[];
 }
 
 /** Any failure that the page shows: the server's own, or one that only the browser can see. */
@@ -22,6 +25,8 @@ export class Problem extends Error {
   readonly retryAt: number | undefined;
   readonly partialOutput: boolean;
   readonly requestId: string | undefined;
+  /** Those to choose from at a sign-in. */
+  readonly tenants: TenantName[] | undefined;
 
   /** `at` is when it happened, for one that was stored. */
   constructor(error: WireError, at = Date.now()) {
@@ -34,6 +39,7 @@ export class Problem extends Error {
     this.retryAt = error.retry_after_ms ? at + error.retry_after_ms : undefined;
     this.partialOutput = error.partial_output ?? false;
     this.requestId = error.request_id;
+    this.tenants = error.tenants;
   }
 }
 

@@ -1416,7 +1416,10 @@ export interface paths {
         /** Say who is signed in, if anyone */
         get: operations["getSession"];
         put?: never;
-        /** Sign in with a password */
+        /**
+         * Sign in with a password
+         * @description If it fits the address's accounts in several tenants, the answer is 409 `choose_tenant`, which lists them.
+         */
         post: operations["signIn"];
         /** Sign out */
         delete: operations["signOut"];
@@ -1718,6 +1721,8 @@ export interface components {
         Credentials: {
             email: string;
             password: string;
+            /** @description A slug. Only that tenant's account is tried. */
+            tenant?: string;
         };
         /** @enum {string} */
         DecimalMark: "point" | "comma";
@@ -2330,6 +2335,8 @@ export interface components {
             retryable: boolean;
             /** @description Whose doing it is: `request`, `tenant`, `provider` or `gateway`. */
             source: string;
+            /** @description With `choose_tenant`, those in which the password is right. */
+            tenants?: components["schemas"]["TenantName"][];
             type: string;
         };
         ProblemBody: {
@@ -5909,7 +5916,7 @@ export interface operations {
             };
         };
         responses: {
-            /** @description A link is on its way if the address has an account */
+            /** @description A link is on its way for each account that the address has */
             204: {
                 headers: {
                     [name: string]: unknown;

@@ -1,5 +1,6 @@
 import "./session.css";
 import { useMutation } from "@tanstack/react-query";
+import type { LinkOffer } from "../api/schema.gen";
 import { resetPassword } from "../api/session";
 import { ProblemNotice } from "../problems/ProblemNotice";
 import { EmailField } from "../ui/EmailField";
@@ -11,24 +12,22 @@ import { NewPasswordField } from "./NewPasswordField";
 
 export function ResetPasswordPage() {
   return (
-    <LinkGate kind="password-reset">
-      {(offer, token) => <ResetForm key={token} email={offer.email} token={token} />}
-    </LinkGate>
+    <LinkGate kind="password-reset">{(offer, token) => <ResetForm key={token} offer={offer} token={token} />}</LinkGate>
   );
 }
 
-function ResetForm({ email, token }: { email: string; token: string }) {
+function ResetForm({ offer, token }: { offer: LinkOffer; token: string }) {
   const reset = useMutation({ mutationFn: resetPassword });
   const { field, unplaced } = blame({ password: "New password" }, reset.error);
   return (
     <Panel title="Choose a new password">
-      <p>This signs you in here, and out everywhere else.</p>
+      <p>This is for your account in {offer.tenant_name}. It signs you in here, and out everywhere else.</p>
       <Form
         action="Set password"
         pending={reset.isPending || reset.isSuccess}
         onSubmit={(value) => reset.mutate({ token, password: value("password") })}
       >
-        <EmailField value={email} readOnly />
+        <EmailField value={offer.email} readOnly />
         <NewPasswordField {...field("password")} autoFocus />
         {unplaced && <ProblemNotice error={unplaced} />}
       </Form>

@@ -1,12 +1,13 @@
 import "./session.css";
 import { useMutation, useQuery } from "@tanstack/react-query";
-import type { Problem } from "../api/problem";
+import { asProblem, type Problem } from "../api/problem";
 import { sessionQuery, signIn } from "../api/session";
 import { ProblemNotice } from "../problems/ProblemNotice";
 import { EmailField } from "../ui/EmailField";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { Panel } from "../ui/Panel";
+import { ChooseTenant } from "./ChooseTenant";
 
 interface SignInProps {
   /** The address of someone whose session ended while they had the page open. */
@@ -19,7 +20,23 @@ interface SignInProps {
 
 export function SignIn({ returningEmail, failure, returnTo }: SignInProps) {
   const singleSignOn = useQuery({ ...sessionQuery, refetchOnMount: false }).data?.single_sign_on;
-  const attempt = useMutation({ mutationFn: signIn, onSuccess: () => returnTo && location.replace(returnTo) });
+  const signingIn = { mutationFn: signIn, onSuccess: () => returnTo && location.replace(returnTo) };
+  const attempt = useMutation(signingIn);
+  const choice = useMutation(signingIn);
+  const tenants = attempt.error && asProblem(attempt.error).tenants;
+  if (attempt.isError && tenants) {
+    return (
+      <ChooseTenant
+        tenants={tenants}
+        error={choice.error}
+        onChoose={(tenant) => choice.isPending || choice.mutate({ ...attempt.variables, tenant })}
+        onBack={() => {
+          attempt.reset();
+          choice.reset();
+        }}
+      />
+    );
+  }
   return (
     <Panel title={returningEmail ? "Your session has ended" : "Sign in"}>
       {returningEmail && <p>Sign in again to carry on where you were. Your chats and drafts are kept.</p>}

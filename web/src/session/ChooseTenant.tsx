@@ -1,0 +1,28 @@
+import type { TenantName } from "../api/schema.gen";
+import { ProblemNotice } from "../problems/ProblemNotice";
+import { Panel } from "../ui/Panel";
+
+interface ChooseTenantProps {
+  tenants: TenantName[];
+  error: Error | null;
+  onChoose(slug: string): void;
+  onBack(): void;
+}
+
+/** Names can be alike, so each tenant's slug is shown too. */
+export function ChooseTenant({ tenants, error, onChoose, onBack }: ChooseTenantProps) {
+  return (
+    <Panel title="Choose a tenant">
+      <p>Your address and password fit an account in each of these.</p>
+      {tenants.map(({ slug, name }) => (
+        <button key={slug} type="button" className="button tenant-choice" onClick={() => onChoose(slug)}>
+          {name} <small>{slug}</small>
+        </button>
+      ))}
+      {error && <ProblemNotice error={error} />}
+      <button type="button" className="aside-link" onClick={onBack}>
+        Back to sign-in
+      </button>
+    </Panel>
+  );
+}
