@@ -29,7 +29,8 @@ func Dump(ctx context.Context, cfg Config, archive io.Writer) error {
 			return fmt.Errorf("find pg_dump: %w", err)
 		}
 		defer binaries.release()
-		return runClient(ctx, binaries.dir, "pg_dump", nil, archive, "--format=custom", "--dbname="+l.url)
+		// Given a file and not a pipe, newer versions of pg_dump append a second table of contents.
+		return runClient(ctx, binaries.dir, "pg_dump", nil, struct{ io.Writer }{archive}, "--format=custom", "--dbname="+l.url)
 	})
 }
 
