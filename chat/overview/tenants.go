@@ -83,12 +83,15 @@ func sumTenants(snapshots []snapshot, open map[int64]int, only int64) *tenantSum
 	return sums
 }
 
+var limitInWords = strings.NewReplacer("_usd", " spend", "_", " ")
+
 func limitTrouble(tenant *tenants.Tenant, limit ledger.Holdup, seen *sighting) openapi.Trouble {
 	who := map[ledger.Scope]string{ledger.KeyScope: "A key of ", ledger.PersonScope: "A person at "}[limit.Scope] + tenant.Name
 	t := seen.trouble(openapi.TroubleCauseTenantLimit, openapi.TroubleSideOurLimit)
-	t.Summary = fmt.Sprintf("%s is held back by %s.", who, limit.Limit)
+	name := limitInWords.Replace(limit.Limit)
+	t.Summary = fmt.Sprintf("%s is held back by its limit on %s.", who, name)
 	if strings.HasPrefix(limit.Limit, "daily_") || strings.HasPrefix(limit.Limit, "monthly_") {
-		t.Cause, t.Summary = openapi.TroubleCauseTenantBudget, fmt.Sprintf("%s has too little left of the %s budget.", who, limit.Limit)
+		t.Cause, t.Summary = openapi.TroubleCauseTenantBudget, fmt.Sprintf("%s has too little left of its budget for %s.", who, name)
 	}
 	t.Tenant, t.Limit, t.LimitScope = tenant.Slug, limit.Limit, string(limit.Scope)
 	t.Tenants = []openapi.TenantShare{{Slug: tenant.Slug, Name: tenant.Name, Share: 1}}

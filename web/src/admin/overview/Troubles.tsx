@@ -3,7 +3,6 @@ import { Link } from "wouter";
 import type { Activity, Overview, RouteStatus, Trouble } from "../../api/schema.gen";
 import { Icon } from "../../ui/Icon";
 import { formatCount, formatDuration, formatPercent, plural } from "../format";
-import { isLimit, labelOf } from "../limits/catalogue";
 import { tenantPath } from "../paths";
 import { causes } from "../providers/causes";
 import { RemedyButton, RouteRemedies } from "../remedies/Remedies";
@@ -62,16 +61,6 @@ function Remainder({ activity: { waiting_for_routes: queued, failures, refusals 
   );
 }
 
-/** The API's sentence names a limit as the API does. */
-function headline({ summary, limit = "", cause, tenant }: Trouble): string {
-  if (!tenant || !isLimit(limit)) return summary;
-  const label = labelOf(limit).toLowerCase();
-  return summary.replace(
-    new RegExp(`${limit}( budget)?\\.$`),
-    cause === "tenant_limit" ? `its limit on ${label}.` : `budget for ${label}.`,
-  );
-}
-
 function evidence({ count, waiting, quiet_for_ms, route }: Trouble, status?: RouteStatus): string {
   const facts = [
     waiting > 0 && `${formatCount(waiting)} waiting`,
@@ -93,7 +82,7 @@ function TroubleRow({ trouble, route }: { trouble: Trouble; route?: RouteStatus 
     <li className={`tone-${tone}`}>
       <Badge tone={tone}>{whose}</Badge>
       <div>
-        <h3>{headline(trouble)}</h3>
+        <h3>{trouble.summary}</h3>
         <p className="hint">
           {evidence(trouble, cause === "route_drained" ? route : undefined)} {advice}
         </p>
