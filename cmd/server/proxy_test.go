@@ -95,7 +95,9 @@ func TestNginxWithItsDefaultsPassesEachTokenOnAtOnce(t *testing.T) {
 	t.Parallel()
 	node := start(t, setup{})
 	address, front := spareAddresses(t, 1)[0], *node
-	runNginx(t, address, map[string]string{"sluice.conf": fmt.Sprintf("server { listen %s; location / { proxy_pass %s; } }", address, node.url)})
+	// HTTP/1.0 is the default of all but the newest versions, and is where buffering holds tokens back.
+	const server = "server { listen %s; location / { proxy_pass %s; proxy_http_version 1.0; } }"
+	runNginx(t, address, map[string]string{"sluice.conf": fmt.Sprintf(server, address, node.url)})
 	front.url = "http://" + address
 	acme := node.tenant("").at(&front)
 
