@@ -48,7 +48,7 @@ func TestATenantsConnectionsPastItsShareCloseAfterTheirAnswer(t *testing.T) {
 	for range maxRegulars - 1 {
 		s.regulars.add(&countedConn{}, 1)
 	}
-	if !visit(1) || !visit(1) {
+	if first, again := visit(1), visit(1); !first || !again {
 		t.Error("the last place was not given, or not given back")
 	}
 	s.regulars.add(&countedConn{}, 1)

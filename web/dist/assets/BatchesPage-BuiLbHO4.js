@@ -1,1 +1,0 @@
-import{v as e}from"./Console-BWWkhRip.js";import{BatchList as t}from"./BatchList-CltTXXDm.js";import{Dt as n}from"./index-B8XlV5CN.js";var r=n();function i(){return r.jsx(e,{title:`Batches`,description:`Work that can wait. It runs on the capacity that chat leaves.`,children:r.jsx(t,{})})}export{i as default};

@@ -1,1 +1,0 @@
-import{Dt as e,g as t}from"./index-B8XlV5CN.js";var n=e();function r(e){return n.jsx(t,{type:`password`,autoComplete:`new-password`,hint:`At least 10 characters.`,...e})}export{r as t};

@@ -1,1 +1,0 @@
-import{Dt as e}from"./index-B8XlV5CN.js";import{r}from"./words-NmJgdHQi.js";import{t}from"./Badge-BvVMYB1D.js";var n=e();function i({outcome:e}){let{label:i,tone:a}=r(e);return n.jsx(t,{tone:a,children:i})}export{i as t};

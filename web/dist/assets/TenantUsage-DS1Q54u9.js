@@ -1,1 +1,0 @@
-import{t}from"./UsageView-D3aSzm76.js";import{Dt as e}from"./index-B8XlV5CN.js";var n=e(),r=({slug:e})=>n.jsx(t,{slug:e});export{r as TenantUsage};

@@ -1,1 +1,0 @@
-import{At as e,Dt as t,kt as n}from"./index-B8XlV5CN.js";import{_ as r,p as i}from"./useUrlState-BvOtJlos.js";var a=t(),o=new n(0);setInterval(()=>o.set(o.get()+1),15e3);function s({at:t}){return e(o),a.jsx(`time`,{dateTime:t,title:i(t),children:r(t)})}export{s as t};

@@ -1,1 +1,0 @@
-import{v as e}from"./Console-BWWkhRip.js";import{t}from"./UsageView-D3aSzm76.js";import{Dt as n}from"./index-B8XlV5CN.js";var r=n();function i(){return r.jsx(e,{title:`Usage`,children:r.jsx(t,{})})}export{i as default};

@@ -1,1 +1,0 @@
-import{Nt as e,jt as t}from"./index-B8XlV5CN.js";var n=e(t(),1);function r(){let[e,t]=n.useState();return[e,e=>t(e(()=>t(void 0)))]}export{r as t};
