@@ -59,13 +59,14 @@ func (s *Service) refreshMirrors(ctx context.Context) error {
 		ID          uuid.UUID
 		Checkpoints []checkpoint
 	}
+	// A join that was planned while nothing ran would compare every running answer with every mirror.
 	const q = `
 		WITH marked AS (
 			UPDATE running_answers SET followed = true
-			WHERE id IN (SELECT id FROM running_answers WHERE id = ANY ($1) AND NOT followed FOR NO KEY UPDATE SKIP LOCKED)
+			WHERE id = ANY (ARRAY (SELECT id FROM running_answers WHERE id = ANY ($1) AND NOT followed FOR NO KEY UPDATE SKIP LOCKED))
 		) SELECT id, (
 			SELECT json_agg(json_build_object('since', since, 'entries', entries) ORDER BY until) FROM checkpoints WHERE answer_id = id AND until > known
-		) FROM unnest($1::uuid[], $2::int[]) AS mirrors (id, known) JOIN running_answers USING (id)`
+		) FROM unnest($1::uuid[], $2::int[]) AS mirrors (id, known) WHERE (SELECT true FROM running_answers WHERE id = mirrors.id)`
 	running, err := postgres.All(ctx, s.Database, pgx.RowToStructByPos[news], q, ids, positions)
 	if err != nil {
 		return err
