@@ -98,7 +98,7 @@ func TestUsingOneAccountOfAnAddressUnlocksNoOther(t *testing.T) {
 	wantStatus(t, other.changePassword(otherPassword, password), http.StatusNoContent)
 
 	want(t, other.after(s.stranger().signIn(ada.email, password)).session(), "session.id", other.id)
-	wantStatus(t, s.stranger().signInTo(ada.slug, ada.email, password), http.StatusTooManyRequests)
+	wantStatus(t, s.stranger().signInTo(ada.slug, ada.email, password), http.StatusUnauthorized)
 }
 
 func TestEachNewPasswordIsAGuessAtTheOtherAccountsOfItsAddress(t *testing.T) {
@@ -114,7 +114,7 @@ func TestEachNewPasswordIsAGuessAtTheOtherAccountsOfItsAddress(t *testing.T) {
 	other = other.after(other.changePassword(otherPassword, "a new password"))
 	wantStatus(t, other.signIn(ada.email, "a new password"), http.StatusNoContent)
 
-	wantStatus(t, s.stranger().signInTo(ada.slug, ada.email, password), http.StatusTooManyRequests)
+	wantStatus(t, s.stranger().signInTo(ada.slug, ada.email, password), http.StatusUnauthorized)
 }
 
 func TestSignInsReadTheSameWhetherOrNotAnotherTenantHasTheAddress(t *testing.T) {
@@ -130,6 +130,7 @@ func TestSignInsReadTheSameWhetherOrNotAnotherTenantHasTheAddress(t *testing.T) 
 			try(s.stranger().signIn(ada.email, "wrong"))
 			try(s.stranger().signIn(ada.email, otherPassword))
 		}
+		try(s.stranger().signInTo(acme.slug, ada.email, "wrong"))
 		seen = append(seen, strings.Join(reasons, " "))
 	}
 	wantEqual(t, "the answers", seen[0], seen[1])

@@ -55,7 +55,7 @@ func (s *Store) accountsOpenedBy(ctx context.Context, from Browser, form openapi
 	if err != nil {
 		return nil, err
 	}
-	typed := addressKey(form.Tenant, form.Email)
+	typed := typedKey(form.Tenant, form.Email)
 	who, wording := stranger, typed
 	if len(devices) > 0 {
 		who, wording = claimant{devices[0].TenantID, devices[0].PersonID}, devices[0].key()
@@ -75,7 +75,7 @@ func (s *Store) accountsOpenedBy(ctx context.Context, from Browser, form openapi
 		if i := slices.IndexFunc(devices, func(d device) bool { return d.PersonID == a.ID }); i >= 0 {
 			return devices[i].key()
 		}
-		return addressKey(a.Tenant, form.Email)
+		return accountKey(a.Tenant, form.Email)
 	}
 	keys := []string{typed, wording}
 	for _, a := range accounts {

@@ -36,9 +36,15 @@ var (
 	mailsByTenant   = throttle{"invitations mailed for this tenant", 200, time.Hour}
 )
 
-// addressKey counts the guesses at an address in a tenant, or with no tenant those that named none.
-func addressKey(tenantSlug, email string) string {
-	return fmt.Sprintf("address %q %s", tenantSlug, email)
+// accountKey counts the guesses at an account, and locks it.
+func accountKey(tenantSlug, email string) string {
+	return fmt.Sprintf("account %q %s", tenantSlug, email)
+}
+
+// typedKey counts the sign-ins that named this tenant, or none, and words their failure.
+// An account's count would show that it exists, since sign-ins that name no tenant add to it.
+func typedKey(tenantSlug, email string) string {
+	return fmt.Sprintf("typed %q %s", tenantSlug, email)
 }
 
 // keyHash takes the throttle as $1.
@@ -114,7 +120,7 @@ func (t throttle) clear(ctx context.Context, tx pgx.Tx, key string) error {
 
 // unlock gives the person all of their guesses back.
 func (a account) unlock(ctx context.Context, tx pgx.Tx) error {
-	if err := guessesAtSignIn.clear(ctx, tx, addressKey(a.Tenant, a.Email)); err != nil {
+	if err := guessesAtSignIn.clear(ctx, tx, accountKey(a.Tenant, a.Email)); err != nil {
 		return err
 	}
 	if err := guessesByPerson.clear(ctx, tx, a.ID.String()); err != nil {
