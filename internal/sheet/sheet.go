@@ -53,6 +53,7 @@ var (
 	// plainSpace also evens out the no-break spaces that come with pasted text and formatted numbers.
 	plainSpace    = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u202f", " ")
 	separatorLine = regexp.MustCompile(`^(?i)"?sep=([,;\t|])"?[,;\t]*\n`)
+	splitNumber   = regexp.MustCompile(`\d\x00\d`)
 	notInHeading  = regexp.MustCompile(`[^\pL\pN]+`)
 )
 
@@ -167,7 +168,7 @@ func (t *table) checkHeader(layout Layout) error {
 }
 
 func (t *table) rows(text string, maxRows int) (rows []Row, err error) {
-	var widths []int
+	var cells [][]string
 	for r := range records(text, t.separator) {
 		switch {
 		case r.number <= t.header.number || slices.Equal(r.cells, t.header.cells):
@@ -189,19 +190,26 @@ func (t *table) rows(text string, maxRows int) (rows []Row, err error) {
 				row.Cells[t.columns[i]] = cell
 			}
 		}
-		rows, widths = append(rows, row), append(widths, len(r.cells))
+		rows, cells = append(rows, row), append(cells, r.cells)
 	}
 	if len(rows) == 0 {
 		return nil, Errorf("The file has no rows under its header, which is row %d.", t.header.number)
 	}
-	// An unquoted 1,500 pushes the later cells along, which shows in nothing else if the last one is blank.
-	usual := max(slices.Min(widths), len(t.columns))
-	for i := range rows {
-		if t.separator == ',' && widths[i] > usual && rows[i].Problem == "" {
-			rows[i].Problem = fmt.Sprintf("it has %d cells, and the others have %d; a cell with ',' in it needs quotation marks", widths[i], usual)
-		}
+	if t.separator == ',' {
+		t.markShifted(rows, cells)
 	}
 	return rows, nil
+}
+
+// markShifted looks for an unquoted 1,500. It pushes the later cells along, which shows in nothing else if the last one is blank.
+// Rows that are all too long may just end in a comma, unless they have one between digits.
+func (t *table) markShifted(rows []Row, cells [][]string) {
+	usual := len(slices.MinFunc(cells, func(a, b []string) int { return len(a) - len(b) }))
+	for i, row := range cells {
+		if len(row) > len(t.columns) && rows[i].Problem == "" && (len(row) > usual || splitNumber.MatchString(strings.Join(row, "\x00"))) {
+			rows[i].Problem = fmt.Sprintf("it has %d cells, and the header has %d; a cell with ',' in it needs quotation marks", len(row), len(t.columns))
+		}
+	}
 }
 
 // letters is a spreadsheet's name for a column.

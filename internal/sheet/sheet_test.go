@@ -67,6 +67,10 @@ func TestAnUnquotedCommaNeverShiftsCellsUnnoticed(t *testing.T) {
 	if err != nil || !strings.Contains(rows[0].Problem, `column D has "A"`) || !strings.Contains(rows[1].Problem, "has 4 cells") || rows[2].Problem != "" {
 		t.Errorf("got %v, %v", rows, err)
 	}
+	rows, err = Read([]byte("slug,monthly_usd,name\nb,1,500,\nc,1,C,\n"), layout)
+	if err != nil || !strings.Contains(rows[0].Problem, "has 4 cells") || rows[1].Problem != "" {
+		t.Errorf("with every row too long: got %v, %v", rows, err)
+	}
 }
 
 func TestANumberIsReadOnlyIfItCanMeanOneThing(t *testing.T) {
