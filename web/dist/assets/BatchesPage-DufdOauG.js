@@ -1,1 +1,0 @@
-import{x as e}from"./Console-uD7yKWU8.js";import{BatchList as t}from"./BatchList-zVW35RGB.js";import{Mt as n}from"./index-CMAiQp26.js";var r=n();function i(){return r.jsx(e,{title:`Batches`,description:`Work that can wait. It runs on the capacity that chat leaves.`,children:r.jsx(t,{})})}export{i as default};

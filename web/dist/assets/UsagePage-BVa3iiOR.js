@@ -1,1 +1,0 @@
-import{x as e}from"./Console-uD7yKWU8.js";import{UsageView as t}from"./UsageView-gDUwYBvR.js";import{Mt as n}from"./index-CMAiQp26.js";var r=n();function i(){return r.jsx(e,{title:`Usage`,children:r.jsx(t,{})})}export{i as default};
